@@ -1,0 +1,1 @@
+"""Levels, landmark codes and the vertebra's own frame."""

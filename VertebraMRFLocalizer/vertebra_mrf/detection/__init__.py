@@ -1,0 +1,1 @@
+"""Candidate points for landmarks (thesis 3.3.2)."""

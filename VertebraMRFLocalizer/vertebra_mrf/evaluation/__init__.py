@@ -1,0 +1,1 @@
+"""Errors against reference landmarks (thesis 5.2)."""

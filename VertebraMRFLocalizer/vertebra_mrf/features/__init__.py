@@ -1,0 +1,1 @@
+"""Low-level features (thesis 3.3.1)."""

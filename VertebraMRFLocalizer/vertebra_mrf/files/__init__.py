@@ -1,0 +1,1 @@
+"""Reading and writing scans, landmarks, data sets and models."""

@@ -1,0 +1,96 @@
+"""Landmarks, vertebrae and a scan's result: what every interface passes round."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from vertebra_mrf.anatomy.codes import CORNERS
+
+Point = tuple[float, float, float]
+Origin = Literal["placed", "accepted", "predicted"]
+
+
+def as_point(position: np.ndarray) -> Point:
+    x, y, z = map(float, position)
+    return x, y, z
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """One point. `code` is such as `"PS"`, or a free name. A missing point has no position."""
+
+    code: str
+    position_lps: Point | None
+    origin: Origin = "placed"
+    confidence: float | None = None
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Vertebra:
+    """The landmarks of one level. Free-named points of other anatomy form one entry whose level is `""`.
+
+    `confidence` is the chance that the points are right, and `level_confidence` that the name is.
+    `pose_centre_lps` is the localiser's estimate of the body's centre, which exists even when corners are missing.
+    """
+
+    level: str
+    landmarks: tuple[Landmark, ...]
+    confidence: float = 1.0
+    level_confidence: float = 1.0
+    runner_up_level: str | None = None
+    review_reasons: tuple[str, ...] = ()
+    pose_centre_lps: Point | None = None
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.review_reasons)
+
+    @property
+    def points_lps(self) -> dict[str, np.ndarray]:
+        """Positions by code, without the missing points."""
+        return {mark.code: np.array(mark.position_lps) for mark in self.landmarks if mark.position_lps is not None}
+
+    @property
+    def centre_lps(self) -> np.ndarray | None:
+        """The mean of the four corners, or else the best estimate there is."""
+        points = self.points_lps
+        corners = [points[code] for code in CORNERS if code in points]
+        if len(corners) < 4 and self.pose_centre_lps is not None:
+            return np.array(self.pose_centre_lps)
+        return np.mean(corners or list(points.values()), axis=0) if points else None
+
+    def label(self, code: str) -> str:
+        return f"{self.level}-{code}" if self.level else code
+
+
+@dataclass(frozen=True)
+class MatchStages:
+    """What the MRF saw and chose for one vertebra, before refinement."""
+
+    candidates_lps: Mapping[str, np.ndarray]
+    matched_lps: Mapping[str, np.ndarray]
+    edges: tuple[tuple[str, str], ...]
+    quality: float
+    bound: float
+    decided: bool = True
+
+
+@dataclass(frozen=True)
+class Localization:
+    """A scan's vertebrae from head to foot, with `notes` that the user should read.
+
+    `stages` has an entry per vertebra, in the same order. `seconds` is the time of each stage.
+    """
+
+    vertebrae: tuple[Vertebra, ...]
+    notes: tuple[str, ...] = ()
+    stages: tuple[MatchStages, ...] = field(default=(), compare=False, repr=False)
+    seconds: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def points_lps(self) -> dict[str, np.ndarray]:
+        """Positions by label, such as `"L3-PS"`, without the missing points."""
+        return {v.label(code): point for v in self.vertebrae for code, point in v.points_lps.items()}

@@ -1,0 +1,1 @@
+"""Regression of a vertebra's pose and points from image patches."""

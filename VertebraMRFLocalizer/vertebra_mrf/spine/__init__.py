@@ -1,0 +1,1 @@
+"""The whole scan: finding, choosing and naming vertebrae."""

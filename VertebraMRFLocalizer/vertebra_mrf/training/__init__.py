@@ -1,0 +1,1 @@
+"""Building the default model from a data set."""

@@ -1,0 +1,1 @@
+"""Voxel grids in the patient's frame, and sampling from them."""

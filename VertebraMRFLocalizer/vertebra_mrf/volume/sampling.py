@@ -20,13 +20,14 @@ def sample_patches(
 ) -> np.ndarray:
     """(n, m) float32 values at `centres_lps[n] + axes[n] @ offsets[m]`, for (n, 3, 3) `axes` of any scale.
 
+    With (n, 3, q) `axes` and (m, q) polynomial terms as `offsets`, the patches are bent as well.
     A volume that is a cropped view is copied on each call, so make it contiguous first when sampling often.
     """
     flat = np.ascontiguousarray(volume.voxels_kji).reshape(-1)
     linear = volume.lps_to_ijk[:3, :3] @ axes
     maps = np.concatenate([linear, volume.to_ijk(centres_lps)[:, :, None]], axis=2).swapaxes(0, 1).astype(np.float32)
-    homogeneous = np.ones((4, len(offsets)), np.float32)
-    homogeneous[:3] = offsets.T
+    homogeneous = np.ones((offsets.shape[1] + 1, len(offsets)), np.float32)
+    homogeneous[:-1] = offsets.T
     values = np.empty((len(centres_lps), len(offsets)), np.float32)
     rows = max(1, _CHUNK_POINTS // max(1, len(offsets)))
 

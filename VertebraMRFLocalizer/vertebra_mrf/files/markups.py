@@ -1,0 +1,139 @@
+"""Slicer's markups files: .mrk.json in and out, and the older .fcsv in."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.atomic import PathLike, write_text
+from vertebra_mrf.files.descriptions import description_of
+from vertebra_mrf.files.labels import LabelledPoint, vertebrae_of
+from vertebra_mrf.landmarks import Landmark, Localization, Point, Vertebra
+
+LANDMARK_SUFFIXES = (".mrk.json", ".fcsv")
+MAX_FILE_BYTES = 1 << 26
+
+_SCHEMA = (
+    "https://raw.githubusercontent.com/slicer/slicer/master/"
+    "Modules/Loadable/Markups/Resources/Schema/markups-schema-v1.0.3.json#"
+)
+_OURS = "vertebraMRF"  # Slicer drops this key on saving, which suits what editing would make stale
+_FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
+_SIGNS = {"LPS": 1.0, "1": 1.0, "RAS": -1.0, "0": -1.0}
+
+
+def read_landmarks(path: PathLike) -> Localization:
+    """Read a .mrk.json or .fcsv file, in LPS or RAS. Unplaced points have no position."""
+    file = Path(path)
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MB")
+        if file.suffix.lower() == ".fcsv":
+            return Localization(vertebrae_of(_fcsv_points(file.read_text(encoding="utf-8-sig")), f"'{path}'"))
+        return _from_json(json.loads(file.read_bytes()), f"'{path}'")
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read '{path}' ({error.strerror}); check the path.") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, csv.Error) as error:
+        cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
+        cause = cause if isinstance(error, ValueError) else "it is not a point list"
+        raise InputError(f"Cannot read landmarks from '{path}' ({cause}); save it from Slicer as .mrk.json.") from error
+
+
+def check_landmarks_name(path: PathLike) -> None:
+    """Refuse a name under which Slicer would not open the file as a point list."""
+    if Path(path).suffix.lower() != ".json":
+        raise InputError(f"Landmarks are written as Slicer markups, so '{path}' must end in .mrk.json.")
+
+
+def write_landmarks(path: PathLike, localization: Localization) -> None:
+    """Write one Slicer point list in LPS."""
+    check_landmarks_name(path)
+    vertebrae = localization.vertebrae
+    points = [_control_point(vertebra, landmark) for vertebra in vertebrae for landmark in vertebra.landmarks]
+    markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points}
+    centres = {v.level: _rounded(v.pose_centre_lps) for v in vertebrae if v.pose_centre_lps is not None}
+    ours = {"notes": localization.notes, "centresLPS": centres}
+    write_text(path, json.dumps({"@schema": _SCHEMA, "markups": [markup], _OURS: ours}, indent=1) + "\n")
+
+
+def _control_point(vertebra: Vertebra, landmark: Landmark) -> dict[str, Any]:
+    position = landmark.position_lps
+    return {
+        "label": vertebra.label(landmark.code),
+        "description": description_of(landmark, vertebra),
+        "position": "" if position is None else _rounded(position),
+        "positionStatus": "missing" if position is None else "defined",
+    }
+
+
+def _rounded(point: Point) -> list[float]:
+    return [round(float(value), 4) for value in point]
+
+
+def _from_json(document: dict[str, Any], source: str) -> Localization:
+    lists = [markup for markup in document["markups"] if markup.get("type", "Fiducial") == "Fiducial"]
+    if not lists:
+        raise ValueError("it holds no point list")
+    vertebrae = vertebrae_of((point for markup in lists for point in _json_points(markup)), source)
+    ours = document.get(_OURS, {})
+    centres = {level: _position(centre, 1.0, level) for level, centre in ours.get("centresLPS", {}).items()}
+    return Localization(
+        tuple(replace(vertebra, pose_centre_lps=centres.get(vertebra.level)) for vertebra in vertebrae),
+        tuple(map(str, ours.get("notes", ()))),
+    )
+
+
+def _json_points(markup: dict[str, Any]) -> Iterator[LabelledPoint]:
+    sign = _sign_of(markup.get("coordinateSystem", "LPS"))
+    units = markup.get("coordinateUnits", "mm")
+    if (units[0] if isinstance(units, list) else units) != "mm":
+        raise ValueError(f"its unit is {units}, not mm")
+    for point in markup.get("controlPoints") or ():
+        label, position = point.get("label") or "", point.get("position")
+        placed = position and (point.get("positionStatus") or "defined").strip().lower() == "defined"
+        yield label, _position(position, sign, label) if placed else None, point.get("description") or ""
+
+
+def _fcsv_points(text: str) -> Iterator[LabelledPoint]:
+    sign, columns = 1.0, _FCSV_COLUMNS.split(",")
+    reader = csv.reader(io.StringIO(text), skipinitialspace=True)
+    for row in reader:
+        if not "".join(row).strip():
+            continue
+        if row[0].lstrip().startswith("#"):
+            key, _, value = ",".join(row).strip(", ").lower().partition("=")
+            if key.strip("# ") == "coordinatesystem":
+                sign = _sign_of(value)
+            elif key.strip("# ") == "columns":
+                columns = [name.strip() for name in value.split(",")]
+            continue
+        cells = dict(zip([*columns, "status"], row, strict=False))  # Slicer's header omits the status column
+        if "label" not in cells:
+            raise ValueError(f"line {reader.line_num} does not have Slicer's comma-separated columns")
+        placed = cells.get("status", "").strip() not in ("0", "1", "3")  # undefined, preview, missing
+        position = _position([cells[axis] for axis in "xyz"], sign, cells["label"]) if placed else None
+        yield cells["label"], position, cells.get("desc", "")
+
+
+def _sign_of(coordinate_system: object) -> float:
+    name = str(coordinate_system).strip().upper()
+    if name not in _SIGNS:
+        raise ValueError(f"its coordinate system is '{name}', not LPS or RAS")
+    return _SIGNS[name]
+
+
+def _position(values: Sequence[Any], sign: float, label: str) -> Point:
+    try:
+        x, y, z = map(float, values if isinstance(values, list) else ())
+    except (TypeError, ValueError, OverflowError):
+        x = y = z = math.nan
+    if not math.isfinite(x + y + z):
+        raise ValueError(f"the position of '{label}' is {values}, not three numbers")
+    return sign * x, sign * y, z

@@ -1,0 +1,73 @@
+"""Integral volumes (eq. 3.18) and Haar-like features in three dimensions."""
+
+import numpy as np
+
+_CHUNK_LOOKUPS = 1 << 16  # indices and values stay in the processor's cache
+_CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
+
+
+def integral_volume(voxels_kji: np.ndarray) -> np.ndarray:
+    """Entry `[k, j, i]` is the sum of the whole-numbered voxels up to and including it.
+
+    It may wrap round in 32 bits; a box's sum is still exact as long as that sum itself fits.
+    """
+    total = np.cumsum(voxels_kji, axis=2, dtype=np.int32)
+    for planes in (total, total.swapaxes(0, 1)):  # several times faster than cumsum along a slow axis
+        previous = planes[0]
+        for plane in planes[1:]:
+            plane += previous
+            previous = plane
+    return total
+
+
+def box_means(integral: np.ndarray, flat_index: np.ndarray, boxes_kji: np.ndarray) -> np.ndarray:
+    """(b, n) means of (b, 2, 3) boxes, given by their first and last voxel relative to each of n voxels.
+
+    The boxes, and one more voxel before them, must lie inside the volume.
+    """
+    strides = np.array(integral.strides) // integral.itemsize
+    sizes = boxes_kji[:, 1] - boxes_kji[:, 0] + 1
+    offsets = ((boxes_kji[:, 0] - 1) @ strides + _CORNERS @ (sizes * strides).T)[:, :, None]
+    flat = integral.reshape(-1)
+    means = np.empty((len(boxes_kji), len(flat_index)), np.float32)
+    step = max(16, _CHUNK_LOOKUPS // max(1, offsets.size))
+    for start in range(0, len(flat_index), step):
+        sums = flat.take(offsets + flat_index[start : start + step], mode="wrap")
+        sums = sums[4:] - sums[:4]
+        sums = sums[2:] - sums[:2]
+        means[:, start : start + step] = sums[1] - sums[0]
+    means /= sizes.prod(axis=1, dtype=np.float32)[:, None]
+    return means
+
+
+def random_haar_features(count: int, reach_voxels: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, 2, 2, 3) pairs of boxes within reach of a voxel. A feature is the first's mean less the second's.
+
+    There are four kinds in turn: two boxes side by side (an edge), a box and its middle third along one axis
+    (the dark-bright-dark of figure 3.10), two boxes apart, and one box alone, which is written as a pair of equals.
+    """
+    features = np.empty((count, 2, 2, 3), np.intp)
+    for n in range(count):
+        reach = rng.integers(min(2, reach_voxels), reach_voxels + 1)  # near boxes tell most, so draw more of them
+        size = rng.integers(1, max(1, (2 * reach + 1) // 3) + 1, 3)
+        step = size * np.eye(3, dtype=int)[rng.integers(3)]
+        kind = n % 4
+        extent = size + step * (1, 2, 0, 0)[kind]
+        low, elsewhere = rng.integers(-reach, reach + 2 - extent, (2, 3))
+        box = np.array([low, low + size - 1])
+        features[n] = (
+            (box, box + step),
+            ([low, low + extent - 1], box + step),
+            (box, box - low + elsewhere),
+            (box, box),
+        )[kind]
+    return features
+
+
+def haar_values(integral: np.ndarray, flat_index: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """(f, n) values of features laid out as by `random_haar_features`."""
+    paired = (features[:, 0] != features[:, 1]).any(axis=(1, 2))
+    means = box_means(integral, flat_index, np.concatenate([features[:, 0], features[paired, 1]]))
+    values = means[: len(features)]
+    values[paired] -= means[len(features) :]
+    return values

@@ -1,5 +1,7 @@
-"""Reading and writing images."""
+"""Reading and writing images: the one door for every format."""
 
+import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,39 +9,59 @@ import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, atomic_path
-from vertebra_mrf.volume.grid import AIR_HU, Volume, affine
+from vertebra_mrf.files.dicom import read_dicom
+from vertebra_mrf.files.dicom_frames import looks_like_dicom
+from vertebra_mrf.files.itk import from_sitk, itk_name, read_header, read_voxels
+from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_geometry, no_orientation, truncated
+from vertebra_mrf.files.nifti import is_sheared, read_nifti, write_sheared_nifti
+from vertebra_mrf.volume.grid import AIR_HU, Volume
 
 ImageSource = PathLike | sitk.Image | Volume
 
-VOLUME_SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm", ".png", ".tif", ".tiff", ".jpg")
+_NIFTI = (".nii.gz", ".nii")
+_SCAN_IO = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
+_PICTURE_IO = {
+    ".png": "PNGImageIO",
+    ".jpg": "JPEGImageIO",
+    ".jpeg": "JPEGImageIO",
+    ".tif": "TIFFImageIO",
+    ".tiff": "TIFFImageIO",
+    ".bmp": "BMPImageIO",
+}
+SCAN_SUFFIXES = (*_NIFTI, *_SCAN_IO)
+PICTURE_SUFFIXES = tuple(_PICTURE_IO)
+VOLUME_SUFFIXES = (*SCAN_SUFFIXES, *PICTURE_SUFFIXES, ".dcm")
+
+_WRITABLE = (*_NIFTI, ".nrrd", ".mha")  # those that are one file, and so can appear atomically
+_ORIENTED = re.compile(
+    rb"^(space *: *(left|right|scanner|[LR][AP]S)|(TransformMatrix|Orientation|Rotation) *=)", re.M | re.I
+)
+_RAW = re.compile(rb"^(encoding: *raw|CompressedData *= *False)", re.M | re.I)
 
 
-class _Buffer:
-    def __init__(self, image: sitk.Image) -> None:
-        self.image = image
-        self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
+def suffix_of(path: Path, suffixes: tuple[str, ...] = VOLUME_SUFFIXES) -> str:
+    """The one of `suffixes` that the name ends in, in any case, or `""`."""
+    return next((suffix for suffix in suffixes if path.name.lower().endswith(suffix)), "")
 
 
 def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
-    """A file, a DICOM folder or an image in memory as a volume. A 2D image is one slice at z = 0."""
-    if isinstance(source, Volume):
-        return source
-    if isinstance(source, sitk.Image):
-        image = source
-    else:
-        try:
-            folder = Path(source).is_dir()
-            names = sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(source), series or "") if folder else str(source)
-            image = sitk.ReadImage(names)
-        except RuntimeError as error:
-            raise InputError(f"Cannot read '{source}' as an image; check the path and the file.") from error
-    n = image.GetDimension()
-    linear, origin = np.eye(3), np.zeros(3)
-    linear[:n, :n], origin[:n] = np.reshape(image.GetDirection(), (n, n)) * image.GetSpacing(), image.GetOrigin()
-    voxels = np.asarray(_Buffer(image))
-    if voxels.dtype.kind == "f" and not np.isfinite(voxels.sum()):
-        voxels = np.nan_to_num(voxels, nan=AIR_HU, posinf=AIR_HU, neginf=AIR_HU)
-    return Volume(voxels[None] if n == 2 else voxels, affine(linear, origin))
+    """A file, a DICOM folder or an image in memory as a volume. A 2D image is one slice at z = 0.
+
+    An image in memory is viewed, not copied, unless it holds NaN, which becomes air.
+    `series` chooses among the series of a DICOM folder.
+    """
+    name = "The image" if isinstance(source, Volume | sitk.Image) else f"'{source}'"
+    try:
+        if isinstance(source, sitk.Image):
+            volume = from_sitk(source, name)
+        else:
+            volume = source if isinstance(source, Volume) else _read_path(Path(source), series)
+    except OSError as error:
+        raise InputError(f"Cannot read {name} ({error.strerror}); check the path.") from error
+    except MemoryError as error:
+        raise InputError(f"{name} does not fit into this computer's memory; crop it to the spine.") from error
+    check_geometry(volume.ijk_to_lps, volume.size_ijk.tolist(), name)
+    return _finite(volume)
 
 
 def to_sitk(volume: Volume) -> sitk.Image:
@@ -52,14 +74,90 @@ def to_sitk(volume: Volume) -> sitk.Image:
 
 
 def write_volume(path: PathLike, volume: Volume) -> None:
-    """Write in the format that the suffix names."""
+    """Write NIfTI, NRRD or MetaImage, as the suffix says, keeping a sheared grid."""
+    suffix = suffix_of(Path(path), _WRITABLE)
+    if not suffix:
+        raise InputError(f"Cannot write a volume as '{path}'; end the name in {', '.join(_WRITABLE)}.")
     with atomic_path(path) as temporary:
-        sitk.WriteImage(to_sitk(volume), str(temporary), useCompression=True)
+        plain = temporary.with_name(f"volume{suffix}")  # ITK's writers know only lower-case suffixes
+        if suffix in _NIFTI and is_sheared(volume.ijk_to_lps):
+            write_sheared_nifti(plain, volume)
+        else:
+            try:
+                sitk.WriteImage(to_sitk(volume), itk_name(plain), useCompression=True)
+            except RuntimeError as error:
+                raise InputError(f"Cannot write '{path}'; check that the disk has room.") from error
+        plain.replace(temporary)
 
 
 def require_ct(volume: Volume) -> None:
-    """Refuse a 2D image, or values that are not Hounsfield units."""
+    """Refuse a 2D image, or values that are not Hounsfield units. A tight crop with no air in it passes."""
     if volume.is_2d:
-        raise InputError("This is a 2D image; give a 3D CT scan, or a model trained with the gvf preset.")
-    if volume.voxels_kji[::3, ::3, ::3].min() >= 0:
-        raise InputError("The values are not Hounsfield units; give the CT as the scanner wrote it.")
+        raise InputError(
+            "This is a 2D image and the model needs a 3D CT; give the whole scan (for DICOM, its folder), "
+            "or a model trained with the gvf preset."
+        )
+    step = max(1, round((volume.voxels_kji.size / 50_000) ** (1 / 3)))
+    values = volume.voxels_kji[tuple(slice(None, None, min(step, max(1, n // 8))) for n in volume.voxels_kji.shape)]
+    low, high = float(values.min()), float(values.max())
+
+    def share(start: float, stop: float) -> float:
+        return float(((values >= start) & (values <= stop)).mean())
+
+    if share(low, -20) < 0.001:
+        cause = "nothing is as dark as fat or air, as in MR, a mask or a rescaled CT"
+    elif share(850, 1150) > max(0.1, 3 * share(150, 450)):
+        cause = "soft tissue lies near 1000, so the rescale intercept was lost"
+    elif low > -900 and high <= 500 and share(low, low) > 0.02 and share(high, high) > 0.001:
+        cause = "they were cut to a display window"
+    else:
+        return
+    raise InputError(
+        f"The values ({low:g} to {high:g}) are not Hounsfield units: {cause}; give the CT as the scanner wrote it."
+    )
+
+
+def _read_path(path: Path, series: str | None) -> Volume:
+    suffix, source = suffix_of(path), f"'{path}'"
+    if path.is_dir():
+        return read_dicom(path, series)
+    if path.stat().st_size == 0:
+        raise InputError(f"{source} is empty; copy or export it again.")
+    if suffix in _NIFTI:
+        return read_nifti(path)
+    if suffix in _SCAN_IO:
+        return _read_scan(path, suffix)
+    if suffix in _PICTURE_IO:
+        reader = read_header(path, _PICTURE_IO[suffix])
+        if math.prod(reader.GetSize()[2:]) > 1:
+            raise no_orientation(source)
+        return read_voxels(reader)
+    if looks_like_dicom(path):
+        return read_dicom(path, series)
+    raise InputError(f"{source} is not a known kind of image; give NIfTI, NRRD, MetaImage, DICOM, PNG, JPEG or TIFF.")
+
+
+def _read_scan(path: Path, suffix: str) -> Volume:
+    """NRRD or MetaImage. SimpleITK supplies a default orientation without saying so, hence the look at the text."""
+    reader = read_header(path, _SCAN_IO[suffix])
+    with path.open("rb") as file:
+        header = file.read(1 << 16)
+    if math.prod(reader.GetSize()[2:]) > 1 and not _ORIENTED.search(header):
+        raise no_orientation(f"'{path}'")
+    if suffix in _WRITABLE:  # the voxels are in this file
+        voxel_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+        room = path.stat().st_size * (1 if _RAW.search(header) else MAX_DEFLATE_RATIO)
+        if math.prod(reader.GetSize()) * voxel_bytes > room:
+            raise truncated(f"'{path}'")
+    return read_voxels(reader)
+
+
+def _finite(volume: Volume) -> Volume:
+    voxels = volume.voxels_kji
+    if voxels.dtype.kind != "f" or all(np.isfinite(plane).all() for plane in voxels):
+        return volume
+    clean = voxels.astype(np.float32)
+    blank = AIR_HU if (voxels[::2, ::4, ::4] < -20).any() else 0  # MR and radiographs start at 0
+    for plane in clean:
+        plane[~np.isfinite(plane)] = blank
+    return Volume(clean, volume.ijk_to_lps)

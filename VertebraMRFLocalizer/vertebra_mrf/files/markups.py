@@ -9,11 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, write_text
 from vertebra_mrf.files.descriptions import description_of
 from vertebra_mrf.files.labels import LabelledPoint, vertebrae_of
 from vertebra_mrf.landmarks import Landmark, Localization, Point, Vertebra
+from vertebra_mrf.volume.grid import Volume
 
 LANDMARK_SUFFIXES = (".mrk.json", ".fcsv")
 MAX_FILE_BYTES = 1 << 26
@@ -44,6 +48,23 @@ def read_landmarks(path: PathLike) -> Localization:
         cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
         cause = cause if isinstance(error, ValueError) else "it is not a point list"
         raise InputError(f"Cannot read landmarks from '{path}' ({cause}); save it from Slicer as .mrk.json.") from error
+
+
+def require_inside(localization: Localization, volume: Volume, source: str = "the landmarks") -> None:
+    """Refuse points that lie outside the scan by more than a voxel and 2 mm. `source` names them in the message."""
+    points = localization.points_lps
+    positions = np.reshape(list(points.values()), (-1, 3))
+    slack_mm = 2.0 + volume.spacing_mm.max()
+    outside = [label for label, depth in zip(points, volume.depth_mm(positions), strict=True) if depth < -slack_mm]
+    if not outside:
+        return
+    if volume.contains(flip_ras_lps(positions)).all():
+        cure = "they would fit with x and y negated, so check whether the file is in RAS or LPS"
+    else:
+        cure = "check that they belong to this scan, and mark points that are out of view as missing"
+    raise InputError(
+        f"{len(outside)} of {len(points)} points of {source}, such as {outside[0]}, lie outside the scan; {cure}."
+    )
 
 
 def check_landmarks_name(path: PathLike) -> None:

@@ -1,0 +1,68 @@
+"""Between SimpleITK and `Volume`."""
+
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.limits import check_size, time_series, truncated
+from vertebra_mrf.volume.grid import Volume, affine
+
+_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class _Buffer:
+    """As the base of an array, this keeps the image alive; SimpleITK's own view would dangle."""
+
+    def __init__(self, image: sitk.Image) -> None:
+        self.image = image
+        self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
+
+
+def itk_name(path: Path) -> str:
+    """The path as SimpleITK takes it."""
+    name = str(path)
+    if name.encode(errors="replace").decode() != name:
+        raise InputError(f"The path {name!a} is not valid Unicode; rename the file or folder.")
+    return name
+
+
+def read_header(path: Path, image_io: str) -> sitk.ImageFileReader:
+    """A reader that knows the header, whose size has been checked. Naming the IO makes the suffix's case irrelevant."""
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(image_io)
+    reader.SetFileName(itk_name(path))
+    try:
+        reader.ReadImageInformation()
+    except RuntimeError as error:
+        raise truncated(f"'{path}'") from error
+    check_size(reader.GetSize(), f"'{path}'")
+    return reader
+
+
+def read_voxels(reader: sitk.ImageFileReader) -> Volume:
+    """The rest of the file."""
+    source = f"'{reader.GetFileName()}'"
+    try:
+        image = reader.Execute()
+    except RuntimeError as error:
+        if "allocate memory" in str(error):
+            raise MemoryError from error
+        raise truncated(source) from error
+    return from_sitk(image, source)
+
+
+def from_sitk(image: sitk.Image, source: str) -> Volume:
+    """A view of the voxels, not a copy. A colour picture turns grey."""
+    size, channels = image.GetSize(), image.GetNumberOfComponentsPerPixel()
+    check_size(size, source)
+    shape_kji = (*size, 1)[2::-1]
+    voxels = np.asarray(_Buffer(image)).reshape(*shape_kji, -1)
+    if channels > 1 and (shape_kji[0] > 1 or channels > 4 or voxels.dtype.kind == "c"):
+        raise time_series(source, channels)
+    n = min(len(size), 3)
+    linear, origin = np.eye(3), np.zeros(3)
+    linear[:n, :n] = (np.reshape(image.GetDirection(), (len(size), -1)) * image.GetSpacing())[:n, :n]
+    origin[:n] = image.GetOrigin()[:n]
+    return Volume(voxels[..., :3] @ _LUMINANCE if channels >= 3 else voxels[..., 0], affine(linear, origin))

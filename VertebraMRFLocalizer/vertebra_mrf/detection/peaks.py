@@ -16,8 +16,8 @@ def ranked_peaks(
     if not len(voxels):
         return np.empty((0, 3)), np.empty(0)
     reach = (spacing_mm / volume.spacing_mm[::-1]).astype(int)
-    ball = np.indices(2 * reach + 1).reshape(3, -1).T - reach
-    ball = ball[np.linalg.norm(ball * volume.spacing_mm[::-1], axis=1) <= spacing_mm]
+    cube = np.indices(2 * reach + 1).reshape(3, -1).T - reach
+    ball = cube[np.linalg.norm(cube * volume.spacing_mm[::-1], axis=1) <= spacing_mm]
     kji = np.array(np.unravel_index(voxels, volume.voxels_kji.shape)).T
     local = kji - kji.min(axis=0) + reach
     shape = local.max(axis=0) + reach + 1
@@ -28,7 +28,7 @@ def ranked_peaks(
 
     field = np.zeros(shape.prod(), np.float32)
     field[index] = scores
-    adjacent = ball[np.abs(ball).max(axis=1) <= 1]
+    adjacent = cube[np.abs(cube).max(axis=1) <= 1]
     mass = np.minimum(field[index[kept, None] + adjacent @ strides], scores[kept, None])
     centres_kji = kji[kept] + mass @ adjacent / mass.sum(axis=1, keepdims=True)
     return volume.to_lps(centres_kji[:, ::-1]), scores[kept]

@@ -1,0 +1,38 @@
+"""What a sparse model learns from, and the candidates that it chooses among."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vertebra_mrf.volume.grid import Volume
+
+Points = Mapping[str, np.ndarray]
+"""Positions by code, in the millimetres of the volume that they belong to."""
+
+
+@dataclass(frozen=True, eq=False)
+class MatchExample:
+    """One structure in an isotropic volume. Some of its points may be absent.
+
+    `expected_lps` is where an earlier stage expects each point; all examples have it or none does.
+    `unknown_lps` gives, by code, (n, 4) centres and radii of balls where a neighbour may have the same landmark.
+    """
+
+    volume: Volume
+    points_lps: Points
+    expected_lps: Points | None = None
+    unknown_lps: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """(n, 3) possible positions of one landmark, with the detector's (n,) posteriors if it has any."""
+
+    points_lps: np.ndarray
+    posteriors: np.ndarray | None = None
+
+
+def codes_of(examples: Sequence[MatchExample]) -> tuple[str, ...]:
+    """Every code that occurs, in order of first appearance."""
+    return tuple(dict.fromkeys(code for example in examples for code in example.points_lps))

@@ -1,0 +1,127 @@
+"""The settings of the sparse model. The defaults are the thesis's (sections 4.2 and 4.3)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, get_args
+
+from vertebra_mrf.descriptors.dissimilarity import Dissimilarity
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.mrf.solvers import SolverName
+
+DescriptorName = Literal["shape-index", "shape-index-rings", "spin-image"]
+
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a form needs to offer one setting: `choices` for a `str`, `limits` for a number, neither for a `bool`."""
+
+    label: str
+    help: str
+    kind: type
+    choices: tuple[str, ...] = ()
+    limits: tuple[float, float] | None = None
+
+    def parse(self, name: str, value: object) -> Any:
+        """The value as this setting's type. Text is accepted, as from a command line."""
+        text = str(value).strip().lower()
+        if self.limits is None:
+            allowed = _TRUTH if self.kind is bool else dict(zip(self.choices, self.choices, strict=True))
+            if text not in allowed:
+                raise InputError(
+                    f"{name} cannot be '{value}'; choose {' or '.join(self.choices or ('true', 'false'))}."
+                )
+            return allowed[text]
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        low, high = self.limits
+        if not low <= number <= high or self.kind(number) != number:
+            noun = "whole number" if self.kind is int else "number"
+            raise InputError(f"{name} cannot be '{value}'; give a {noun} from {low:g} to {high:g}.")
+        return self.kind(number)
+
+
+def _setting(default: Any, label: str, help: str, *, choices: Any = None, limits: Any = None) -> Any:
+    return field(default=default, metadata={"setting": Setting(label, help, type(default), get_args(choices), limits)})
+
+
+def _weight(default: float, label: str, help: str) -> Any:
+    return _setting(default, label, help, limits=(0, 100))
+
+
+@dataclass(frozen=True)
+class MatchSettings:
+    """Validated on creation. The length, angle, edge and offset weights count only as shares of their sum."""
+
+    candidates: int = _setting(600, "Candidates", "Most candidates per landmark.", limits=(1, 2000))
+    candidate_spacing_mm: float = _setting(
+        0.0, "Candidate spacing (mm)", "A candidate this near to a better one is dropped.", limits=(0, 20)
+    )
+    min_posterior: float = _setting(
+        0.5, "Least posterior", "The detector's posterior that a candidate must exceed.", limits=(0, 0.99)
+    )
+    shared_detectors: bool = _setting(True, "Shared detectors", "One detector finds a wall's top and bottom corner.")
+    descriptor: DescriptorName = _setting(
+        "shape-index", "Descriptor", "What is compared round each candidate.", choices=DescriptorName
+    )
+    min_radius_mm: float = _setting(2.0, "Inner radius (mm)", "The descriptor's innermost ring.", limits=(0.5, 20))
+    max_radius_mm: float = _setting(6.0, "Outer radius (mm)", "The descriptor's support.", limits=(2, 20))
+    dissimilarity: Dissimilarity = _setting(
+        "chi-square", "Dissimilarity", "How two descriptors are compared.", choices=Dissimilarity
+    )
+    edge_descriptor: bool = _setting(False, "Edge descriptor", "Also compare the gradients along each edge (eq. 4.3).")
+    descriptor_weight: float = _weight(1.0, "Descriptor weight", "Of a candidate's dissimilarity (eq. 4.1).")
+    posterior_weight: float = _weight(0.0, "Posterior weight", "Of the detector's posterior.")
+    expected_weight: float = _weight(0.0, "Position weight", "Of the distance from where the pose expects the point.")
+    pairwise_weight: float = _weight(1.0, "Pairwise weight", "Of all terms between two landmarks together.")
+    length_weight: float = _weight(0.5, "Length share", "Of an edge's length (phi in eq. 4.2).")
+    angle_weight: float = _weight(0.5, "Angle share", "Of an edge's angles to the gradients (gamma in eq. 4.2).")
+    edge_weight: float = _weight(0.5, "Edge descriptor share", "Of the edge descriptor, if used (eta in eq. 4.4).")
+    offset_weight: float = _weight(0.0, "Offset share", "Of an edge's direction in the patient, which forbids flips.")
+    prune: bool = _setting(True, "Prune edges", "Forbid pairs of candidates that are worse than the median.")
+    missing_cost: float = _setting(
+        2.0, "Cost of a missing point", "1 is the cost of a middling candidate.", limits=(0.1, 100)
+    )
+    solver: SolverName = _setting("dag", "Solver", "What solves the Max-sum problem.", choices=SolverName)
+    tolerance: float = _setting(
+        1e-3, "Tolerance", "The augmenting DAG solver's theta, as a share of the qualities' range.", limits=(1e-6, 1)
+    )
+
+    def __post_init__(self) -> None:
+        for name, setting in SETTINGS.items():
+            object.__setattr__(self, name, setting.parse(name, getattr(self, name)))
+        if self.min_radius_mm >= self.max_radius_mm:
+            raise InputError("min_radius_mm must be less than max_radius_mm; change one of them.")
+
+    def updated(self, overrides: Mapping[str, Any] | None) -> "MatchSettings":
+        """A copy with some settings changed by name."""
+        for name in overrides or {}:
+            if name not in SETTINGS:
+                raise InputError(f"There is no setting '{name}'; choose from {', '.join(SETTINGS)}.")
+        return replace(self, **(overrides or {}))
+
+
+SETTINGS: dict[str, Setting] = {item.name: item.metadata["setting"] for item in fields(MatchSettings)}
+
+GUIDED_SETTINGS = MatchSettings(
+    candidates=16,
+    candidate_spacing_mm=2.5,
+    min_posterior=0.01,
+    shared_detectors=False,
+    descriptor="spin-image",
+    descriptor_weight=0.1,
+    posterior_weight=1.0,
+    expected_weight=0.5,
+    pairwise_weight=0.3,
+    length_weight=0.1,
+    angle_weight=0.1,
+    offset_weight=0.8,
+    prune=False,
+    missing_cost=1.0,
+    solver="maxsum",
+)
+"""The default preset's, where a pose tells where to expect each point."""

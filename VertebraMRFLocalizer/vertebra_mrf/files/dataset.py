@@ -77,6 +77,19 @@ def read_dataset(folder: PathLike) -> tuple[Case, ...]:
     return cases
 
 
+def read_case(folder: PathLike, name: str) -> Case:
+    """One case, whatever the state of the others."""
+    if not has_case(folder, name):
+        raise InputError(f"The data set '{folder}' has no case '{name}'; check the name.")
+    return _case(_list_files(Path(folder))[_key(name)], _read_facts(Path(folder)))
+
+
+def has_case(folder: PathLike, name: str) -> bool:
+    """Whether saving under this name would replace something."""
+    files = _list_files(Path(folder)).get(_key(name)) if Path(folder).is_dir() else None
+    return bool(files and files.name)
+
+
 def inspect_dataset(folder: PathLike, *, read_scans: bool = False) -> tuple[CaseSummary, ...]:
     """Counts and problems per case, without raising. `read_scans` also opens each scan, which takes longer."""
     try:
@@ -94,7 +107,7 @@ def save_case(folder: PathLike, name: str, volume: Volume, localization: Localiz
     require_inside(localization, volume, f"case '{name}'")
     root = Path(folder)
     old = (_list_files(root) if root.is_dir() else {}).get(_key(name), _Files())
-    if any(path.is_dir() for path in old.volumes) or ((old.volumes or old.landmarks) and not overwrite):
+    if any(path.is_dir() for path in old.volumes) or (old.name and not overwrite):
         raise InputError(f"The data set already has a case '{old.name}'; choose another name.")
     suffix = ".nrrd" if is_sheared(volume.ijk_to_lps) else ".nii.gz"  # Slicer would straighten a sheared NIfTI
     scan, landmarks = root / f"{name}{suffix}", root / f"{name}.mrk.json"

@@ -11,7 +11,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, atomic_path
 from vertebra_mrf.files.dicom import read_dicom
 from vertebra_mrf.files.dicom_frames import looks_like_dicom
-from vertebra_mrf.files.itk import from_sitk, itk_name, read_header, read_voxels
+from vertebra_mrf.files.itk import from_sitk, grey, itk_name, read_header, read_voxels
 from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_geometry, no_orientation, truncated
 from vertebra_mrf.files.nifti import is_sheared, read_nifti, write_sheared_nifti
 from vertebra_mrf.volume.grid import AIR_HU, Volume
@@ -54,14 +54,18 @@ def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
     try:
         if isinstance(source, sitk.Image):
             volume = from_sitk(source, name)
+        elif not isinstance(source, Volume):
+            volume = _read_path(Path(source), series)
+        elif source.voxels_kji.ndim == 4:  # Slicer's colour pictures
+            volume = Volume(grey(source.voxels_kji, name), source.ijk_to_lps)
         else:
-            volume = source if isinstance(source, Volume) else _read_path(Path(source), series)
+            volume = source
     except OSError as error:
         raise InputError(f"Cannot read {name} ({error.strerror}); check the path.") from error
     except MemoryError as error:
         raise InputError(f"{name} does not fit into this computer's memory; crop it to the spine.") from error
     check_geometry(volume.ijk_to_lps, volume.size_ijk.tolist(), name)
-    return _finite(volume)
+    return _finite(volume, in_place=not isinstance(source, Volume | sitk.Image))
 
 
 def to_sitk(volume: Volume) -> sitk.Image:
@@ -152,11 +156,11 @@ def _read_scan(path: Path, suffix: str) -> Volume:
     return read_voxels(reader)
 
 
-def _finite(volume: Volume) -> Volume:
+def _finite(volume: Volume, *, in_place: bool) -> Volume:
     voxels = volume.voxels_kji
     if voxels.dtype.kind != "f" or all(np.isfinite(plane).all() for plane in voxels):
         return volume
-    clean = voxels.astype(np.float32)
+    clean = voxels if in_place and voxels.flags.writeable else voxels.astype(np.float32)
     blank = AIR_HU if (voxels[::2, ::4, ::4] < -20).any() else 0  # MR and radiographs start at 0
     for plane in clean:
         plane[~np.isfinite(plane)] = blank

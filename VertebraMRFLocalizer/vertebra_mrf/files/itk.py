@@ -55,14 +55,27 @@ def read_voxels(reader: sitk.ImageFileReader) -> Volume:
 
 def from_sitk(image: sitk.Image, source: str) -> Volume:
     """A view of the voxels, not a copy. A colour picture turns grey."""
-    size, channels = image.GetSize(), image.GetNumberOfComponentsPerPixel()
+    size = image.GetSize()
     check_size(size, source)
-    shape_kji = (*size, 1)[2::-1]
-    voxels = np.asarray(_Buffer(image)).reshape(*shape_kji, -1)
-    if channels > 1 and (shape_kji[0] > 1 or channels > 4 or voxels.dtype.kind == "c"):
+    voxels = np.asarray(_Buffer(image)).reshape(*(*size, 1)[2::-1], -1)
+    return Volume(grey(voxels, source), ijk_to_lps_of(image))
+
+
+def grey(voxels_kjic: np.ndarray, source: str) -> np.ndarray:
+    """The luminance of an RGB or RGBA picture; a view of the first channel if there are fewer than three."""
+    channels = voxels_kjic.shape[-1]
+    if channels > (4 if len(voxels_kjic) == 1 else 1):
         raise time_series(source, channels)
-    n = min(len(size), 3)
+    if voxels_kjic.dtype.kind == "c":
+        raise time_series(source, 2)
+    return voxels_kjic[..., :3] @ _LUMINANCE if channels >= 3 else voxels_kjic[..., 0]
+
+
+def ijk_to_lps_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
+    """The 4 x 4 geometry of the first three axes. A 2D image lies at z = 0."""
+    dimension = image.GetDimension()
+    n = min(dimension, 3)
     linear, origin = np.eye(3), np.zeros(3)
-    linear[:n, :n] = (np.reshape(image.GetDirection(), (len(size), -1)) * image.GetSpacing())[:n, :n]
+    linear[:n, :n] = (np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing())[:n, :n]
     origin[:n] = image.GetOrigin()[:n]
-    return Volume(voxels[..., :3] @ _LUMINANCE if channels >= 3 else voxels[..., 0], affine(linear, origin))
+    return affine(linear, origin)

@@ -1,32 +1,43 @@
-"""NIfTI through SimpleITK, guarding against what it gets wrong in silence, and through nibabel where it must.
+"""NIfTI. SimpleITK reads the header, or nibabel where it refuses; the voxels are streamed straight into one array.
 
-SimpleITK fills a truncated file with zeros, turns NaN into 0 (which is water), replaces a sheared sform by the
-qform, and takes the voxels of `x.nii.gz` from an `x.nii` beside it.
+SimpleITK's own voxel reader is no faster and needs twice the memory. In silence, it also fills a truncated file with
+zeros, ignores gzip's checksum, turns NaN into 0 (which is water), and takes `x.nii.gz`'s voxels from `x.nii`.
 """
 
 import gzip
 import io
 import math
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.itk import read_header, read_voxels
+from vertebra_mrf.files.itk import ijk_to_lps_of, read_header
 from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_size, no_orientation, truncated
 from vertebra_mrf.volume.grid import Volume
 
 _FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and micrometres
-_FLOAT_TYPES = ("16", "64")
-_GZIP_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile)
+_DTYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
+_CHUNK_VOXELS = 1 << 17
 
 
 class NibabelMissingError(InputError):
     """This file needs the package nibabel, which is not installed."""
+
+
+@dataclass(frozen=True)
+class _Header:
+    size: tuple[int, ...]
+    datatype: int
+    offset: int
+    slope: float
+    intercept: float
+    is_oriented: bool
+    ijk_to_lps: np.ndarray
 
 
 def is_sheared(ijk_to_world: np.ndarray) -> bool:
@@ -37,24 +48,28 @@ def is_sheared(ijk_to_world: np.ndarray) -> bool:
 
 
 def read_nifti(path: Path) -> Volume:
-    """A .nii or .nii.gz file, placed as Slicer places it unless its sform is sheared."""
-    reader = _itk_header(path)
-    if reader is None:
-        return _read_with_nibabel(path)
-    header = {key: reader.GetMetaData(key) for key in ("qform_code", "sform_code", "vox_offset", "bitpix", "datatype")}
-    if header["qform_code"] == header["sform_code"] == "0" and math.prod(reader.GetSize()[2:]) > 1:
-        raise no_orientation(f"'{path}'")
-    needed = int(float(header["vox_offset"])) + math.prod(reader.GetSize()) * int(header["bitpix"]) // 8
-    _check_length(path, needed)
-    volume = read_voxels(reader)
-    if header["datatype"] in _FLOAT_TYPES and _is_zero_padded(volume):
-        del volume
-        return _read_with_nibabel(path)
-    rows = [reader.GetMetaData(f"srow_{axis}").split() for axis in "xyz"]
-    sform = np.array([*rows, (0, 0, 0, 1)], dtype=float)
-    if header["sform_code"] != "0" and is_sheared(sform):
-        return Volume(volume.voxels_kji, _to_lps_mm(sform, int(reader.GetMetaData("xyzt_units"))))
-    return volume
+    """A .nii or .nii.gz file, placed as Slicer places it unless its sform is sheared. NaN is kept."""
+    source = f"'{path}'"
+    with path.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+    try:
+        with gzip.open(path) if zipped else path.open("rb") as stream:
+            start = stream.read(540)
+            if start[344:348] != b"n+1\0" and start[4:8] != b"n+2\0":
+                raise truncated(source)
+            header = _itk_header(path) or _nibabel_header(path, start)
+            check_size(header.size, source)
+            if not header.is_oriented and math.prod(header.size[2:]) > 1:
+                raise no_orientation(source)
+            if header.datatype not in _DTYPES:
+                raise InputError(f"{source} holds colours or complex numbers; export it with grey values.")
+            stored = np.dtype(("<" if start[0] else ">") + _DTYPES[header.datatype])  # it starts with its own length
+            room = path.stat().st_size * (MAX_DEFLATE_RATIO if zipped else 1)
+            if not 0 < header.offset <= room - math.prod(header.size) * stored.itemsize:
+                raise truncated(source)
+            return Volume(_read_voxels(stream, header, stored), header.ijk_to_lps)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise truncated(source) from error
 
 
 def write_sheared_nifti(path: Path, volume: Volume) -> None:
@@ -66,78 +81,69 @@ def write_sheared_nifti(path: Path, volume: Volume) -> None:
     image.to_filename(path)
 
 
-def _itk_header(path: Path) -> sitk.ImageFileReader | None:
-    shadowed = path.suffix.lower() == ".gz" and path.with_suffix("").exists()
-    if shadowed or not path.name.endswith((".nii", ".nii.gz", ".NII", ".NII.GZ")):
+def _read_voxels(stream: io.BufferedIOBase, header: _Header, stored: np.dtype) -> np.ndarray:
+    scaled = math.isfinite(header.slope + header.intercept) and header.slope != 0
+    scaled = scaled and (header.slope, header.intercept) != (1, 0)
+    dtype = np.float32 if scaled or stored.kind == "f" else stored.newbyteorder("=")
+    voxels = np.empty(math.prod(header.size), dtype)
+    stream.seek(header.offset)
+    for start in range(0, len(voxels), _CHUNK_VOXELS):
+        chunk = voxels[start : start + _CHUNK_VOXELS]
+        data = stream.read(len(chunk) * stored.itemsize)
+        if len(data) < len(chunk) * stored.itemsize:
+            raise EOFError
+        chunk[:] = np.frombuffer(data, stored)
+        if scaled:
+            chunk *= header.slope
+            chunk += header.intercept
+    stream.read(1 << 20)  # gzip compares its checksum on reaching the end
+    return voxels.reshape((*header.size, 1, 1)[2::-1])
+
+
+def _itk_header(path: Path) -> _Header | None:
+    if not path.name.endswith((".nii", ".nii.gz", ".NII", ".NII.GZ")):
         return None
     try:
-        return read_header(path, "NiftiImageIO")
+        reader = read_header(path, "NiftiImageIO")
     except InputError:
-        return None  # NIfTI-2, a sheared sform alone, or real damage, which nibabel's route then names
+        return None  # NIfTI-2, or a sheared sform with no qform
+
+    def number(key: str) -> float:
+        return float(reader.GetMetaData(key))
+
+    sform = np.array([*(reader.GetMetaData(f"srow_{axis}").split() for axis in "xyz"), (0, 0, 0, 1)], dtype=float)
+    sheared = number("sform_code") > 0 and is_sheared(sform)  # SimpleITK would fall back on the qform
+    return _Header(
+        size=tuple(int(number(f"dim[{axis + 1}]")) for axis in range(int(number("dim[0]")))),
+        datatype=int(number("datatype")),
+        offset=int(number("vox_offset")),
+        slope=number("scl_slope"),
+        intercept=number("scl_inter"),
+        is_oriented=number("qform_code") > 0 or number("sform_code") > 0,
+        ijk_to_lps=_to_lps_mm(sform, int(number("xyzt_units"))) if sheared else ijk_to_lps_of(reader),
+    )
 
 
-def _is_zero_padded(volume: Volume) -> bool:
-    """Whether a CT has more exact zeros than tissue would give, so that they may have been NaN."""
-    values = volume.voxels_kji[::3, ::5, ::5]
-    return bool(values.min() < -100 and (values == 0).mean() > 0.02)
-
-
-def _is_gzip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
-def _open(path: Path) -> io.BufferedIOBase:
-    return gzip.open(path) if _is_gzip(path) else path.open("rb")
-
-
-def _check_length(path: Path, needed: int) -> None:
-    """Refuse a file with fewer bytes than its header promises. A whole gzip file states its length at its end."""
-    length = path.stat().st_size
-    if _is_gzip(path):
-        with path.open("rb") as file:
-            file.seek(-4, io.SEEK_END)
-            if int.from_bytes(file.read(), "little") == needed % (1 << 32) and needed <= length * MAX_DEFLATE_RATIO:
-                return
-        try:
-            with gzip.open(path) as stream:
-                length = stream.seek(needed)
-        except _GZIP_DAMAGE as error:
-            raise truncated(f"'{path}'") from error
-    if length < needed:
-        raise truncated(f"'{path}'")
-
-
-def _read_with_nibabel(path: Path) -> Volume:
-    source = f"'{path}'"
-    try:
-        with _open(path) as stream:
-            image = _nibabel_image(path, stream)
-            header, proxy, size_ijk = image.header, image.dataobj, (*image.shape, 1, 1)[:3]
-            check_size(image.shape, source)
-            if header["qform_code"] == header["sform_code"] == 0 and size_ijk[2] > 1:
-                raise no_orientation(source)
-            _check_length(path, proxy.offset + math.prod(size_ijk) * proxy.dtype.itemsize)
-            scaled = proxy.dtype.kind == "f" or (proxy.slope, proxy.inter) != (1, 0)
-            voxels = np.asarray(proxy, np.float32 if scaled else proxy.dtype.newbyteorder("="))
-            stream.read(1)  # reaching the end checks gzip's checksum
-    except InputError:
-        raise
-    except (*_GZIP_DAMAGE, ValueError, TypeError) as error:
-        raise truncated(source) from error
-    return Volume(voxels.reshape(size_ijk, order="F").T, _to_lps_mm(image.affine, int(header["xyzt_units"])))
-
-
-def _nibabel_image(path: Path, stream: io.BufferedIOBase) -> Any:
-    start = stream.read(348)
-    version = 1 if start[344:] == b"n+1\0" else 2 if start[4:8] == b"n+2\0" else None
-    if version is None:
-        raise truncated(f"'{path}'")
+def _nibabel_header(path: Path, start: bytes) -> _Header:
     nibabel = _nibabel(path)
-    image_type = nibabel.Nifti1Image if version == 1 else nibabel.Nifti2Image
+    kind = nibabel.Nifti2Header if start[4:8] == b"n+2\0" else nibabel.Nifti1Header
     try:
-        return image_type.from_file_map(image_type.make_file_map({"image": stream}), mmap=False)
-    except (nibabel.spatialimages.HeaderDataError, nibabel.wrapstruct.WrapStructError) as error:
+        header = kind(start[: kind.sizeof_hdr], check=False)
+        return _Header(
+            size=header.get_data_shape(),
+            datatype=int(header["datatype"]),
+            offset=header.get_data_offset(),
+            slope=float(header["scl_slope"]),
+            intercept=float(header["scl_inter"]),
+            is_oriented=header["qform_code"] > 0 or header["sform_code"] > 0,
+            ijk_to_lps=_to_lps_mm(header.get_best_affine(), int(header["xyzt_units"])),
+        )
+    except (
+        nibabel.spatialimages.HeaderDataError,
+        nibabel.wrapstruct.WrapStructError,
+        ValueError,
+        OverflowError,
+    ) as error:
         raise truncated(f"'{path}'") from error
 
 

@@ -11,7 +11,7 @@ LEAF = -1
 _MARGIN = 0.2  # Tu's epsilon: a sample this close to a probability of one half goes to both children
 _POSITIVE_WEIGHT = 3.0  # few positives then go left, so most voxels are done with after the root
 _MIN_SAMPLES = 30
-_MIN_SHARE_OF_POSITIVES = 0.04
+_MIN_SHARE_OF_POSITIVES = 0.06
 
 BinReader = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Gives the (f, n) bins of some features for some samples, both by number."""

@@ -38,16 +38,22 @@ class FeatureReader:
         self._block = Volume(np.ascontiguousarray(block), np.eye(4))
         self._integral = integral_volume(self._block.voxels_kji)
         self._index = np.array([block.shape[1] * block.shape[2], block.shape[2], 1]) @ (kji - low[:, None])
+        self._known = np.zeros(len(voxels), bool)
+        self._derived = np.empty((len(DIFFERENTIAL_FEATURES), len(voxels)), np.float32)
 
     def read(self, features: np.ndarray, among: np.ndarray) -> np.ndarray:
         """(f, n) values of features, in rising order of their numbers, at the voxels in the places `among`."""
-        index = self._index[among]
         split = np.searchsorted(features, len(DIFFERENTIAL_FEATURES))
-        values = haar_values(self._integral, index, self._haar[features[split:] - len(DIFFERENTIAL_FEATURES)])
-        return np.concatenate([self._differential(index)[features[:split]], values]) if split else values
+        values = haar_values(
+            self._integral, self._index[among], self._haar[features[split:] - len(DIFFERENTIAL_FEATURES)]
+        )
+        return np.concatenate([self._differential(among)[features[:split]], values]) if split else values
 
-    def _differential(self, index: np.ndarray) -> np.ndarray:
-        gradient, hessian = derivatives_at(self._block, index)
-        # Curvature is unbounded where the gradient is weak, and would leave most bins of a histogram empty.
-        curvatures = np.arctan(principal_curvatures(gradient, hessian))
-        return np.vstack([gradient.T, np.linalg.norm(gradient, axis=1), curvatures])
+    def _differential(self, among: np.ndarray) -> np.ndarray:
+        if len(new := among[~self._known[among]]):
+            gradient, hessian = derivatives_at(self._block, self._index[new])
+            # Curvature is unbounded where the gradient is weak, and would leave most bins of a histogram empty.
+            curvatures = np.arctan(principal_curvatures(gradient, hessian))
+            self._derived[:, new] = np.vstack([gradient.T, np.linalg.norm(gradient, axis=1), curvatures])
+            self._known[new] = True
+        return self._derived.take(among, axis=1)

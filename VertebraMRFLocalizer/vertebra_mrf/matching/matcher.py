@@ -15,13 +15,13 @@ from vertebra_mrf.progress import Progress, part, silent
 from vertebra_mrf.volume.grid import Volume
 
 _WALLS = (("PS", "PI"), ("AS", "AI"))
-_POSITIVE_MM = 2.0
-_NEGATIVE_MM = 3.5
+_POSITIVE_MM = 1.75  # every point has a voxel this near, on a grid of 2 mm
+_NEGATIVE_MM = 3.0
 
-_SEARCH_MM = 10.0
-_TRAINING_SEARCH_MM = 12.0
+_SEARCH_MM = 9.0
+_TRAINING_SEARCH_MM = 10.0
 _NEAR_EXPECTED = DetectorSettings(
-    reach_voxels=7, haar_features=240, rounds=(16, 40, 40), positives=6000, negatives=30_000, hard_negatives=0
+    reach_voxels=6, haar_features=400, rounds=(10, 60), positives=8000, negatives=50_000, hard_negatives=0
 )
 
 _BONE_HU = 70  # a search of the whole volume skips what is darker than any bone

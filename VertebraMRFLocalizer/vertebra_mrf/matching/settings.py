@@ -1,5 +1,6 @@
 """The settings of the sparse model. The defaults are the thesis's (sections 4.2 and 4.3)."""
 
+# ruff: noqa: RUF009 (`_setting` makes a dataclass field)
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -108,15 +109,15 @@ class MatchSettings:
 SETTINGS: dict[str, Setting] = {item.name: item.metadata["setting"] for item in fields(MatchSettings)}
 
 GUIDED_SETTINGS = MatchSettings(
-    candidates=16,
+    candidates=12,
     candidate_spacing_mm=2.5,
     min_posterior=0.01,
     shared_detectors=False,
     descriptor="spin-image",
-    descriptor_weight=0.1,
+    descriptor_weight=0.02,
     posterior_weight=1.0,
-    expected_weight=0.5,
-    pairwise_weight=0.3,
+    expected_weight=0.3,
+    pairwise_weight=0.1,
     length_weight=0.1,
     angle_weight=0.1,
     offset_weight=0.8,

@@ -17,7 +17,6 @@ from vertebra_mrf.matching.geometry import EdgeGeometry, Gaussian, edge_angles, 
 from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.mrf.problem import Problem, Solution
 from vertebra_mrf.mrf.solvers import solve
-from vertebra_mrf.threads import thread_map
 from vertebra_mrf.volume.grid import Volume
 
 
@@ -134,7 +133,7 @@ class SparseModel:
             return -settings.pairwise_weight * costs
 
         node, edges = list(points).index, self._edges_in(target)
-        return tuple((node(e.codes[0]), node(e.codes[1])) for e in edges), tuple(thread_map(table_of, edges))
+        return tuple((node(e.codes[0]), node(e.codes[1])) for e in edges), tuple(map(table_of, edges))
 
     def match_of(self, target: Target, solution: Solution) -> Match:
         """The points of a solution. Where the solver left several labels alive, their mean, as in section 5.3."""

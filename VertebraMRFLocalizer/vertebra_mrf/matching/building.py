@@ -7,6 +7,7 @@ import numpy as np
 
 from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.descriptors.edge_gradient import EdgeGradient
+from vertebra_mrf.descriptors.gvf import GvfEdge, GvfPatch
 from vertebra_mrf.descriptors.kinds import EdgeDescriptor, PointDescriptor
 from vertebra_mrf.descriptors.shape_index import ShapeIndexHistogram
 from vertebra_mrf.descriptors.spin_image import SpinImage
@@ -66,6 +67,9 @@ def build_sparse_model(
 
 
 def _descriptors_of(settings: MatchSettings) -> tuple[PointDescriptor, EdgeDescriptor | None]:
+    if settings.descriptor == "gvf-patch":
+        along = GvfEdge(mu=settings.gvf_mu) if settings.edge_descriptor else None
+        return GvfPatch(settings.gvf_mu, settings.patch_frame), along
     radii = settings.min_radius_mm, settings.max_radius_mm
     choices: dict[str, PointDescriptor] = {
         "shape-index": ShapeIndexHistogram(*radii),

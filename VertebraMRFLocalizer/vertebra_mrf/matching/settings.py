@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, get_args
 
 from vertebra_mrf.descriptors.dissimilarity import Dissimilarity
+from vertebra_mrf.descriptors.gvf import PatchFrame
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.mrf.solvers import SolverName
 
-DescriptorName = Literal["shape-index", "shape-index-rings", "spin-image"]
+DescriptorName = Literal["shape-index", "shape-index-rings", "spin-image", "gvf-patch"]
+InterestPoints = Literal["symmetry", "harris", "both"]
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
@@ -91,12 +93,24 @@ class MatchSettings:
     tolerance: float = _setting(
         1e-3, "Tolerance", "The augmenting DAG solver's theta, as a share of the qualities' range.", limits=(1e-6, 1)
     )
+    interest_points: InterestPoints = _setting(
+        "symmetry", "Interest points", "The gvf preset's detector.", choices=InterestPoints
+    )
+    patch_frame: PatchFrame = _setting(
+        "upright", "GVF patch frame", "Whether a patch follows a point's orientation and scale.", choices=PatchFrame
+    )
+    gvf_mu: float = _setting(0.1, "GVF smoothness", "The weight mu of the flow's smoothness.", limits=(0.001, 100))
+    gvf_step_mm: float = _setting(
+        0.0, "GVF step (mm)", "The gvf preset's working resolution; 0 fits it to the landmarks.", limits=(0, 1000)
+    )
 
     def __post_init__(self) -> None:
         for name, setting in SETTINGS.items():
             object.__setattr__(self, name, setting.parse(name, getattr(self, name)))
         if self.min_radius_mm >= self.max_radius_mm:
             raise InputError("min_radius_mm must be less than max_radius_mm; change one of them.")
+        if self.descriptor == "gvf-patch" and self.dissimilarity != "euclidean":
+            raise InputError("A gvf-patch is no histogram; set dissimilarity to euclidean.")
 
     def updated(self, overrides: Mapping[str, Any] | None) -> "MatchSettings":
         """A copy with some settings changed by name."""

@@ -1,0 +1,23 @@
+"""Local maxima of a whole image."""
+
+import numpy as np
+
+from vertebra_mrf.volume.grid import Volume
+
+
+def local_maxima(scores: Volume, floor: float = -np.inf) -> np.ndarray:
+    """(n, 3) LPS points above `floor` that no neighbour beats, best first. Even regions have none."""
+    values = scores.voxels_kji
+    peaks = (values >= _neighbourhood_maximum(values)) & (values > floor)
+    peaks &= values > -_neighbourhood_maximum(-values)
+    return scores.to_lps(np.argwhere(peaks)[np.argsort(-values[peaks], kind="stable"), ::-1])
+
+
+def _neighbourhood_maximum(values: np.ndarray) -> np.ndarray:
+    for axis in range(3):
+        lines = values.swapaxes(0, axis)
+        wider = lines.copy(order="K")
+        np.maximum(wider[1:], lines[:-1], out=wider[1:])
+        np.maximum(wider[:-1], lines[1:], out=wider[:-1])
+        values = wider.swapaxes(0, axis)
+    return values

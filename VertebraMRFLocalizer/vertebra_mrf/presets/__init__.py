@@ -1,0 +1,1 @@
+"""The published methods, put together from the parts of the one pipeline."""

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from vertebra_mrf.errors import InputError
 
@@ -44,10 +45,20 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         raise _cannot_write(path, error.strerror) from error
 
 
+@contextmanager
+def open_text(path: PathLike) -> Iterator[TextIO]:
+    """A UTF-8 file to write, with line ends as given. Bytes of a file name that are not text become escapes."""
+    with (
+        atomic_path(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        yield file
+
+
 def write_text(path: PathLike, text: str) -> None:
-    """Write UTF-8, with line ends as given. Bytes of a file name that are not text become escapes."""
-    with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    """Write a whole text through `open_text`."""
+    with open_text(path) as file:
+        file.write(text)
 
 
 def remove_unfinished(folder: Path) -> None:

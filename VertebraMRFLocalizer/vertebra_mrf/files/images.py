@@ -11,6 +11,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, atomic_path
 from vertebra_mrf.files.dicom import read_dicom
 from vertebra_mrf.files.dicom_frames import looks_like_dicom
+from vertebra_mrf.files.hounsfield import why_not_hounsfield
 from vertebra_mrf.files.itk import from_sitk, grey, itk_name, read_header, read_voxels
 from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_geometry, no_orientation, truncated
 from vertebra_mrf.files.nifti import is_sheared, read_nifti, write_sheared_nifti
@@ -101,24 +102,8 @@ def require_ct(volume: Volume) -> None:
             "This is a 2D image and the model needs a 3D CT; give the whole scan (for DICOM, its folder), "
             "or a model trained with the gvf preset."
         )
-    step = max(1, round((volume.voxels_kji.size / 50_000) ** (1 / 3)))
-    values = volume.voxels_kji[tuple(slice(None, None, min(step, max(1, n // 8))) for n in volume.voxels_kji.shape)]
-    low, high = float(values.min()), float(values.max())
-
-    def share(start: float, stop: float) -> float:
-        return float(((values >= start) & (values <= stop)).mean())
-
-    if share(low, -20) < 0.001:
-        cause = "nothing is as dark as fat or air, as in MR, a mask or a rescaled CT"
-    elif share(850, 1150) > max(0.1, 3 * share(150, 450)):
-        cause = "soft tissue lies near 1000, so the rescale intercept was lost"
-    elif low > -900 and high <= 500 and share(low, low) > 0.02 and share(high, high) > 0.001:
-        cause = "they were cut to a display window"
-    else:
-        return
-    raise InputError(
-        f"The values ({low:g} to {high:g}) are not Hounsfield units: {cause}; give the CT as the scanner wrote it."
-    )
+    if cause := why_not_hounsfield(volume):
+        raise InputError(f"The values are not Hounsfield units: {cause}; give the CT as the scanner wrote it.")
 
 
 def _read_path(path: Path, series: str | None) -> Volume:

@@ -1,0 +1,29 @@
+"""Telling Hounsfield units from other values, on a subsample."""
+
+from vertebra_mrf.volume.grid import Volume
+
+_SAMPLES = 50_000
+
+
+def is_ct(volume: Volume) -> bool:
+    """Whether this is a 3D scan in Hounsfield units."""
+    return not volume.is_2d and why_not_hounsfield(volume) is None
+
+
+def why_not_hounsfield(volume: Volume) -> str | None:
+    """The evidence against Hounsfield units, if there is any. Neither air nor bone need be in view."""
+    voxels = volume.voxels_kji
+    step = round((voxels.size / _SAMPLES) ** (1 / 3))
+    values = voxels[tuple(slice(None, None, max(1, min(step, size // 8))) for size in voxels.shape)]
+    low, high = float(values.min()), float(values.max())
+
+    def share(start: float, stop: float) -> float:
+        return float(((values >= start) & (values <= stop)).mean())
+
+    if share(low, -20) < 0.001:
+        return f"they run from about {low:.4g} to {high:.4g}, with no fat or air, as in MR, a mask or a rescaled CT"
+    if share(850, 1150) > max(0.1, 3 * share(150, 450)):
+        return "soft tissue lies near 1000, so the rescale intercept was lost"
+    if low > -900 and high <= 500 and share(low, low) > 0.02 and share(high, high) > 0.001:
+        return f"they were cut to a display window of {low:.4g} to {high:.4g}"
+    return None

@@ -1,0 +1,130 @@
+"""Localising, reviewing and correcting with clicks."""
+
+from dataclasses import replace
+
+import numpy as np
+import slicer
+
+from support.slicer_host.cases import mean_error_mm
+from vertebra_mrf.anatomy.renaming import NAME_DOUBT
+from vertebra_mrf.files.markups import read_landmarks, write_landmarks
+from vertebra_mrf.landmarks import Localization
+
+FLIP = np.array([-1, -1, 1])
+
+
+def first_cells(user):
+    return [cells[0] for cells in user.rows]
+
+
+def test_every_disabled_button_says_what_is_missing(user):
+    from PySide6.QtWidgets import QPushButton
+
+    tips = {}
+    for panel in ("Localise", "Annotate", "Build model", "Segment", "Measure", "Batch"):
+        user.open_panel(panel)
+        tips |= {button.text(): button.toolTip() for button in user.shown(QPushButton) if not button.isEnabled()}
+    assert len(tips) > 20
+    assert all(
+        tip.startswith(("Load a", "Choose ", "No vertebra", "Segment first", "Make seeds f", "Run the"))
+        for tip in tips.values()
+    )
+
+
+def test_the_demo_takes_two_clicks(user):
+    user.click("Demo scan")
+    assert "synthetic" in user.text
+    assert user.chosen("Model:") == "Bundled"
+    user.run("Localise")
+    assert len(user.rows) >= 5
+    assert f"Vertebrae found: {len(user.rows)}." in user.text
+
+
+def test_a_row_centres_and_turns_the_views(ct, user, lumbar, desktop):
+    user.click("Import…", str(lumbar.landmarks_path))
+    user.click_row("L2")
+    points = {label[3:]: point * FLIP for label, point in lumbar.points_lps.items() if label.startswith("L2")}
+    sagittal, axial = (
+        slicer.util.arrayFromVTKMatrix(v.node.GetSliceToRAS()) for v in (desktop.sagittal, desktop.axial)
+    )
+    np.testing.assert_allclose(
+        sagittal[:3, 3], np.mean([points[c] for c in ("PS", "AS", "PI", "AI")], axis=0), atol=0.01
+    )
+    for normal, span in ((sagittal[:3, 2], points["LT"] - points["RT"]), (axial[:3, 1], points["AS"] - points["PS"])):
+        assert abs(normal @ span) > 0.995 * np.linalg.norm(span)
+    labelled = [n.GetName() for n in user.logic.getLandmarkNodes(ct) if n.GetDisplayNode().GetPointLabelsVisibility()]
+    assert labelled == ["L2"]
+
+
+def test_stepping_through_doubtful_vertebrae_and_renaming(ct, user, lumbar, tmp_path):
+    a, b, c, d = read_landmarks(lumbar.landmarks_path).vertebrae
+    b = replace(b, review_reasons=(f"{NAME_DOUBT}: no rib in view.",), runner_up_level="L2")
+    d = replace(d, review_reasons=("It is cut off.",))
+    write_landmarks(tmp_path / "doubt.mrk.json", Localization((a, b, c, d)))
+    user.click("Import…", str(tmp_path / "doubt.mrk.json"))
+    for expected in ("Runner-up: L2.", "It is cut off.", "no rib in view"):
+        user.click("Next to review")
+        assert expected in user.text
+
+    user.choose("This one is:", "S1")
+    user.click("Rename all to fit")
+    assert "not enough names" in user.text
+    user.choose("This one is:", "L2")
+    user.click("Rename all to fit")
+    assert first_cells(user) == ["L1", "L2", "L3", "L4"]
+    assert slicer.util.getNode("L4").GetNthControlPointLabel(0) == "L4-PS"
+    user.click("Next to review")
+    user.click("Looks right")
+    assert user.button("Next to review").toolTip() == "No vertebra needs review."
+
+
+def test_delete_add_again_layers_and_export(scene, ct, user, desktop, tmp_path):
+    user.run("Localise")
+    levels, victim = first_cells(user), user.logic.getLocalization(ct).vertebrae[2]
+    user.click_row(victim.level)
+    user.click("Delete")
+    assert victim.level not in first_cells(user)
+    user.click("Only here")
+    user.click_at(victim.centre_lps)
+    user.wait()
+    assert first_cells(user) == levels
+    assert mean_error_mm(user.logic.getLocalization(ct).vertebrae[2].points_lps, victim.points_lps) < 1.5
+
+    user.click("Layers")
+    user.click("Candidate clouds")
+    user.click("Graph edges")
+    stages = user.logic.getStages(user.logic.choices.vertebra)
+    assert slicer.util.getNode("Landmark graph").GetPolyData().GetNumberOfLines() == len(stages.edges) > 5
+    cloud = slicer.util.arrayFromModelPoints(slicer.util.getNode("Landmark candidates")) * FLIP
+    assert np.linalg.norm(cloud - victim.points_lps["AS"], axis=1).min() < 5
+    user.click("Graph edges")
+    assert scene.GetFirstNodeByName("Landmark graph") is None
+
+    user.run("Export…", str(tmp_path))
+    assert [v.level for v in read_landmarks(tmp_path / "landmarks.mrk.json").vertebrae] == levels
+    assert (tmp_path / "picture.png").stat().st_size > 10_000
+
+
+def test_a_drag_pins_and_running_again_asks_first(ct, user):
+    user.run("Localise")
+    before = user.logic.getLocalization(ct).vertebrae[2]
+    user.click_row(before.level)
+    target = before.points_lps["AS"] + (0, 4, 0)
+    user.drag(before.points_lps["AS"], target)
+    after = user.logic.getLocalization(ct).vertebrae[2]
+    assert [mark.code for mark in after.landmarks if mark.pinned] == ["AS"]
+    assert np.linalg.norm(after.points_lps["AS"] - target) < 0.6
+    assert 0 < mean_error_mm(after.points_lps, {c: before.points_lps[c] for c in ("PS", "PI", "AI")}) < 3
+
+    user.run("Localise", False)
+    assert user.logic.getLocalization(ct).vertebrae[2] == after
+    user.choose("Point:", "AS: pinned")
+    user.click("Unpin")
+    assert np.linalg.norm(user.logic.getLocalization(ct).vertebrae[2].points_lps["AS"] - before.points_lps["AS"]) < 2
+
+
+def test_an_edit_made_during_the_run_is_kept_too(ct, user, lumbar):
+    user.click("Localise")
+    user.click("Import…", str(lumbar.landmarks_path), False)
+    user.wait()
+    assert mean_error_mm(user.logic.getLocalization(ct).points_lps, lumbar.points_lps) < 0.001

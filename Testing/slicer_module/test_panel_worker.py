@@ -1,0 +1,89 @@
+"""Whatever happens to a running job, there is a clear message, no stray process and no lost work."""
+
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from support.slicer_host.cases import mean_error_mm
+from support.slicer_host.desktop import MODULE_FOLDER
+
+
+@pytest.mark.parametrize(
+    ("event", "message"),
+    [
+        (lambda user, ct, worker: user.click("Cancel"), "Cancelled."),
+        (lambda user, ct, worker: worker.process.kill(), "ended unexpectedly"),
+        (lambda user, ct, worker: ct.GetScene().RemoveNode(ct), "scan was removed"),
+    ],
+    ids=["cancel", "crash", "volume deleted"],
+)
+def test_an_interrupted_job_leaves_the_landmarks(scene, ct, user, lumbar, event, message):
+    nodes = user.logic.importLandmarks(ct, lumbar.landmarks_path)
+    user.click("Localise", True)
+    worker = user.module.workbench.session.job.worker
+    assert user.button("Localise").toolTip().startswith("Wait for")
+    event(user, ct, worker)
+    user.wait()
+    assert message in user.text
+    assert not psutil.pid_exists(worker.process.pid)
+    assert not worker.folder.exists()
+    assert all(scene.IsNodePresent(node) and node.GetNumberOfDefinedControlPoints() == 7 for node in nodes)
+
+
+def test_closing_the_scene_stops_localising_but_not_saving(scene, ct, user, lumbar, tmp_path):
+    user.click("Localise")
+    worker = user.module.workbench.session.job.worker
+    scene.Clear(0)
+    user.wait()
+    assert "scene was closed" in user.text
+    assert not psutil.pid_exists(worker.process.pid)
+
+    user.logic.openCase(lumbar.volume_path.parent, lumbar.volume_path.stem)
+    user.open_panel("Annotate")
+    user.type("Folder:", tmp_path)
+    user.type("Case name:", "kept")
+    user.click("Add to data set")
+    scene.Clear(0)
+    user.wait()
+    reopened = user.logic.openCase(tmp_path, "kept")
+    assert mean_error_mm(user.logic.getLocalization(reopened).points_lps, lumbar.points_lps) < 0.001
+
+
+def test_cancel_also_stops_the_process_behind_slicers_launcher(ct, user, tmp_path, monkeypatch):
+    launcher = tmp_path / "PythonSlicer"
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    user.click("Localise")
+    parent = psutil.Process(user.module.workbench.session.job.worker.process.pid)
+    while not (children := parent.children()):
+        time.sleep(0.01)
+    user.click("Cancel")
+    assert has_ended(children[0])
+
+
+def test_the_worker_ends_when_slicer_crashes(spine_ct, tmp_path):
+    script = (
+        "import os, sys; from VertebraMRFLocalizerLib.worker import exchange, process, tasks;"
+        "worker = process.Worker(exchange.Order(tasks.Train(tasks.Recipe(sys.argv[1]), sys.argv[2])));"
+        "print(worker.process.pid, flush=True); sys.stdin.read(); os._exit(1)"
+    )
+    command = [sys.executable, "-c", script, spine_ct, tmp_path / "model.vmrf"]
+    with subprocess.Popen(command, cwd=MODULE_FOLDER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as crashing:
+        worker = psutil.Process(int(crashing.stdout.readline()))
+    assert has_ended(worker)
+
+
+def has_ended(process):
+    for _try in range(200):
+        try:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.05)
+    process.kill()
+    return False

@@ -1,0 +1,1 @@
+"""What the buttons do, one file per concern. Nothing here imports qt."""

@@ -1,0 +1,50 @@
+"""What every part of the logic needs: the user's choices, the model and the landmarks in the scene."""
+
+from pathlib import Path
+
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.landmarks import Localization, MatchStages, Vertebra
+from VertebraMRFLocalizerLib.scene import landmarks, results
+from VertebraMRFLocalizerLib.scene.choices import Choices, parameterNode
+from VertebraMRFLocalizerLib.scene.nodes import Node
+
+
+class LogicBase:
+    choices = Choices()
+
+    def getParameterNode(self) -> Node:
+        return parameterNode()
+
+    def useModel(self, path: PathLike | None) -> None:
+        """Choose the model for all later work; None is the bundled one. A file that is no model is refused."""
+        from vertebra_mrf.model import load_model
+
+        if path is not None:
+            load_model(path)
+        self.choices.model = "" if path is None else str(Path(path).absolute())
+
+    def getLandmarkNodes(self, volumeNode: Node) -> list[Node]:
+        """One point list per vertebra, from head to foot."""
+        return landmarks.landmarkNodes(volumeNode)
+
+    def getVertebra(self, node: Node) -> Vertebra:
+        """A point list as it now is, in LPS world coordinates."""
+        return landmarks.readVertebra(node)
+
+    def getLocalization(self, volumeNode: Node) -> Localization:
+        """All of a volume's landmarks as they now are, in the order of `getLandmarkNodes`."""
+        return results.readLocalization(volumeNode)
+
+    def getStages(self, node: Node) -> MatchStages | None:
+        """The candidates, the graph and the MRF's match before refinement, if the vertebra was localised."""
+        return results.readStages(node)
+
+    def _modelPath(self) -> str | None:
+        return self.choices.model or None
+
+    def _requireLandmarks(self, volumeNode: Node) -> Localization:
+        localization = self.getLocalization(volumeNode)
+        if not localization.points_lps:
+            raise InputError("This scan has no landmarks yet; localise or annotate it first.")
+        return localization

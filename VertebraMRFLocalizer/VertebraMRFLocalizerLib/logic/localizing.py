@@ -1,0 +1,126 @@
+"""Finding vertebrae."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from vertebra_mrf.anatomy.frames import flip_ras_lps
+from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, usual_index
+from vertebra_mrf.anatomy.renaming import NAME_DOUBT, rename
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.files.markups import read_landmarks
+from vertebra_mrf.landmarks import Localization, Vertebra
+from VertebraMRFLocalizerLib.logic.base import LogicBase
+from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
+from VertebraMRFLocalizerLib.scene import landmarks, results
+from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes
+from VertebraMRFLocalizerLib.scene.volumes import addVolume, requireImage, scanOf, toLps
+from VertebraMRFLocalizerLib.worker.exchange import Order
+from VertebraMRFLocalizerLib.worker.tasks import Localize
+
+_SAME_VERTEBRA_MM = 10.0
+_LOSS = "This replaces landmarks that you have placed, moved or renamed"
+
+
+class Localizing(LogicBase):
+    def addDemoVolume(self) -> Node:
+        """A synthetic spine CT to try things on."""
+        from vertebra_mrf.demo import synthetic_spine
+
+        return addVolume(synthetic_spine(), "Synthetic spine")
+
+    def localizeJob(self, volumeNode: Node, *, overwrite: bool = False) -> Job[list[Node]]:
+        """Find every vertebra: one point list each, from head to foot. They replace the volume's earlier ones."""
+        order = Order(Localize(self._modelPath()), scanOf(volumeNode))
+        _protectEdits(volumeNode, overwrite)
+        before = self.getLocalization(volumeNode)
+
+        def finish(found: Localization) -> list[Node]:
+            if not found.vertebrae:
+                return []
+            _protectEdits(volumeNode, overwrite and self.getLocalization(volumeNode) == before)
+            return results.writeLocalization(volumeNode, found)
+
+        return Job(order, finish, volumeNode)
+
+    localize = blocking(localizeJob)
+
+    def localizeAtJob(
+        self, volumeNode: Node, pointRAS: Sequence[float], *, level: str | None = None, overwrite: bool = False
+    ) -> Job[Node]:
+        """Find only the vertebra at a point, and add it to the others. Without `level`, its name fits theirs."""
+        scan = scanOf(volumeNode)
+        near_ras = flip_ras_lps(toLps(volumeNode, np.array(pointRAS)))
+
+        def finish(found: Localization) -> Node:
+            if not found.vertebrae:
+                raise InputError("No vertebra was found there; click in the middle of its body, or annotate it.")
+            node = self._insert(volumeNode, found.vertebrae[0], level is not None, overwrite)
+            for stages in found.stages[:1]:
+                results.writeStages(node, stages)
+            return node
+
+        return Job(Order(Localize(self._modelPath(), near_ras, level), scan), finish, volumeNode)
+
+    localizeAt = blocking(localizeAtJob)
+
+    def importLandmarks(self, volumeNode: Node, path: PathLike, *, overwrite: bool = False) -> list[Node]:
+        """Take the volume's landmarks from a .mrk.json or .fcsv file."""
+        requireImage(volumeNode)
+        localization = read_landmarks(path)
+        _protectEdits(volumeNode, overwrite)
+        return results.writeLocalization(volumeNode, localization)
+
+    def _insert(self, volumeNode: Node, new: Vertebra, named: bool, overwrite: bool) -> Node:
+        existing = {node: self.getVertebra(node) for node in self.getLandmarkNodes(volumeNode)}
+        same = [node for node, old in existing.items() if _isSame(old, new, named)]
+        if not overwrite and any(results.isConfirmed(existing[node]) for node in same):
+            raise OverwriteError(_LOSS)
+        others = {node: old for node, old in existing.items() if node not in same and old.level and old.points_lps}
+        if same and not named:
+            new = replace(new, level=existing[same[0]].level)
+        elif others and not named:
+            new, levels = _fitName(new, list(others.values()))
+            for (node, old), level in zip(others.items(), levels, strict=True):
+                if level != old.level:
+                    landmarks.writeVertebra(node, _inDoubt(old, level))
+        empty = [node for node, old in existing.items() if old.level == new.level and not old.points_lps]
+        removeNodes(same + empty)
+        if others:
+            results.markEdited(volumeNode)
+        return landmarks.addVertebra(volumeNode, new)
+
+
+def _protectEdits(volumeNode: Node, overwrite: bool) -> None:
+    if not overwrite and results.hasEdits(volumeNode):
+        raise OverwriteError(_LOSS)
+
+
+def _isSame(old: Vertebra, new: Vertebra, named: bool) -> bool:
+    if old.level == new.level and (named or not new.level):
+        return True
+    a, b = old.centre_lps, new.centre_lps
+    return a is not None and b is not None and bool(np.linalg.norm(a - b) < _SAME_VERTEBRA_MM)
+
+
+def _fitName(new: Vertebra, others: list[Vertebra]) -> tuple[Vertebra, list[str]]:
+    """`new` under a name between its neighbours', and the names of `others`, which move down if there is no gap."""
+    height = {id(v): centre[2] for v in (new, *others) if (centre := v.centre_lps) is not None}
+    at = sum(height[id(old)] > height[id(new)] for old in others)
+    ranks = [-1, *(LEVELS.index(old.level) for old in others), len(LEVELS)]
+    if not new.level or ranks[at] < LEVELS.index(new.level) < ranks[at + 1]:
+        return new, [old.level for old in others]
+    place = usual_index(others[at - 1].level) + 1 if at else usual_index(others[0].level) - 1
+    guess = USUAL_LEVELS[min(max(place, 0), len(USUAL_LEVELS) - 1)]
+    row = Localization((*others[:at], replace(new, level=guess), *others[at:]))
+    anchor = at - 1 if at else 1
+    levels = [vertebra.level for vertebra in rename(row, anchor, row.vertebrae[anchor].level).vertebrae]
+    return _inDoubt(new, levels.pop(at)), levels
+
+
+def _inDoubt(vertebra: Vertebra, level: str) -> Vertebra:
+    reasons = [reason for reason in vertebra.review_reasons if not reason.startswith(NAME_DOUBT)]
+    doubt = f"{NAME_DOUBT}: it was counted from its neighbours when a vertebra was added."
+    return replace(vertebra, level=level, runner_up_level=vertebra.level, review_reasons=(doubt, *reasons))

@@ -1,0 +1,70 @@
+"""What a study takes away: measurements, exported files and whole folders of scans."""
+
+from pathlib import Path
+
+import numpy as np
+
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.atomic import PathLike, atomic_path
+from vertebra_mrf.measurements.results import Measurements
+from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
+from VertebraMRFLocalizerLib.logic.segmenting import Segmenting
+from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, nodesOf
+from VertebraMRFLocalizerLib.scene.segments import writeSegments
+from VertebraMRFLocalizerLib.scene.tables import fillTable
+from VertebraMRFLocalizerLib.scene.volumes import scanOf
+from VertebraMRFLocalizerLib.worker.exchange import Order
+from VertebraMRFLocalizerLib.worker.tasks import EXPORTED_FILES, Batch, Export, Report
+
+_MARGIN_MM = 20.0
+_TABLE = "measurements"
+_SEGMENTATION_FILE = "segmentation.seg.nrrd"
+
+
+class Reporting(Segmenting):
+    def measure(self, volumeNode: Node) -> Measurements:
+        """Heights, angles and densities from the landmarks as they now are. It also fills the volume's table node."""
+        from vertebra_mrf.measurements.run import measure
+
+        localization = self.getLocalization(volumeNode)
+        points_lps = np.array(list(localization.points_lps.values()))
+        image = scanOf(volumeNode, points_lps, _MARGIN_MM).in_world() if len(points_lps) else None
+        measurements = measure(localization, image)
+        tableNode = self.getMeasurementsTable(volumeNode)
+        if tableNode is None:
+            tableNode = addNode("vtkMRMLTableNode", f"{volumeNode.GetName()} measurements", volumeNode, _TABLE)
+        fillTable(tableNode, measurements.rows())
+        return measurements
+
+    def getMeasurementsTable(self, volumeNode: Node) -> Node:
+        """None until `measure` has been called."""
+        return next(iter(nodesOf(volumeNode, _TABLE)), None)
+
+    def exportJob(self, volumeNode: Node, folder: PathLike, *, overwrite: bool = False) -> Job[Report]:
+        """Write the landmarks, the report with its measurements, a picture, and any segmentation and seeds."""
+        scan = scanOf(volumeNode)
+        task = Export(
+            str(folder),
+            self._requireLandmarks(volumeNode),
+            self._modelPath(),
+            seeds=self.getSeedSegments(volumeNode) is not None,
+        )
+        if not overwrite and any(Path(folder, name).exists() for name in (*EXPORTED_FILES, _SEGMENTATION_FILE)):
+            raise OverwriteError(f"This replaces an earlier export in '{folder}'")
+
+        def finish(report: Report) -> Report:
+            if (segmentation := self.getSegmentation(volumeNode)) is not None:
+                with atomic_path(Path(folder, _SEGMENTATION_FILE)) as temporary:
+                    if not writeSegments(segmentation, str(temporary)):
+                        raise InputError(f"Cannot write the segmentation to '{folder}'; choose another folder.")
+            return report
+
+        return Job(Order(task, scan), finish)
+
+    export = blocking(exportJob)
+
+    def runBatchJob(self, folder: PathLike, output: PathLike, *, segment: bool = False) -> Job[Report]:
+        """Process every scan in a folder, as `vertebra-mrf batch` does. Running it again resumes."""
+        return Job(Order(Batch(str(folder), str(output), self._modelPath(), segment)), lambda report: report)
+
+    runBatch = blocking(runBatchJob)

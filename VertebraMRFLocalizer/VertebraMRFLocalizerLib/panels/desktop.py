@@ -1,0 +1,43 @@
+"""What only the desktop application has: layouts, file dialogs and other modules."""
+
+import qt
+import slicer
+
+from VertebraMRFLocalizerLib.scene.nodes import Node
+
+
+def chooseFolder(title: str) -> str:
+    """Empty if the user cancels."""
+    return qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title)
+
+
+def chooseFile(title: str, fileType: str) -> str:
+    """Empty if the user cancels."""
+    return qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, "", fileType)
+
+
+def openInBrowser(path: str) -> None:
+    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(path))
+
+
+def showTable(tableNode: Node, chartNode: Node = None) -> None:
+    """Change to a layout with a table view, and with a plot view if there is a chart."""
+    layouts, application = slicer.vtkMRMLLayoutNode, slicer.app.applicationLogic()
+    layout = layouts.SlicerLayoutFourUpTableView if chartNode is None else layouts.SlicerLayoutFourUpPlotTableView
+    slicer.app.layoutManager().setLayout(layout)
+    application.GetSelectionNode().SetActiveTableID(tableNode.GetID())
+    application.PropagateTableSelection()
+    if chartNode is not None:
+        application.GetSelectionNode().SetActivePlotChartID(chartNode.GetID())
+        application.PropagatePlotChartSelection()
+
+
+def centre3DViews() -> None:
+    slicer.util.resetThreeDViews()
+
+
+def openSegmentEditor(segmentationNode: Node, volumeNode: Node) -> None:
+    slicer.util.selectModule("SegmentEditor")
+    editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    editor.setSegmentationNode(segmentationNode)
+    editor.setSourceVolumeNode(volumeNode)

@@ -1,0 +1,73 @@
+"""The scan and the model, which all panels share."""
+
+from pathlib import Path
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from VertebraMRFLocalizerLib.panels import controls, desktop
+from VertebraMRFLocalizerLib.panels.panel import Panel
+from VertebraMRFLocalizerLib.panels.session import Session
+from VertebraMRFLocalizerLib.scene import overlays, views
+from VertebraMRFLocalizerLib.scene.nodes import Node
+
+
+class Inputs(Panel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.loading = False
+        """While a scene loads, the selector jumps about by itself, and must not overwrite the saved choice."""
+        self._shown: Node = None
+        self._models = [""]
+        self._selector = slicer.qMRMLNodeComboBox()
+        self._selector.nodeTypes = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
+        self._selector.showChildNodeTypes = False
+        self._selector.addEnabled = self._selector.removeEnabled = False
+        self._selector.toolTip = _("The scan to work on.")
+        self._selector.setMRMLScene(slicer.mrmlScene)
+        self._selector.connect("currentNodeChanged(vtkMRMLNode*)", self._onScan)
+        self._model = qt.QComboBox()
+        self._model.addItems([_("Bundled")])
+        self._model.connect(
+            "activated(int)", lambda index: session.attempt(lambda: self.logic.useModel(self._models[index] or None))
+        )
+        for widget in (self._selector, self._model):
+            widget.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
+        self._demo = self.button(_("Demo scan"), _("Add a synthetic spine CT to try things on."), self._onDemo)
+        self._browse = self.button(_("Browse…"), _("Use a model file."), self._onBrowse)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.addWidget(
+            controls.form(
+                (_("Scan:"), controls.row(self._selector, self._demo)),
+                (_("Model:"), controls.row(self._model, self._browse)),
+            )
+        )
+
+    def refresh(self) -> None:
+        if self.choices.volume is None:
+            self.choices.volume = self._selector.currentNode()
+        volumeNode, model = self.choices.volume, self.choices.model
+        with controls.quietly(self._selector):
+            self._selector.setCurrentNode(volumeNode)
+        if volumeNode is not self._shown and volumeNode is not None:
+            views.showVolume(volumeNode)
+            overlays.showLandmarksOf(volumeNode)
+        self._shown = volumeNode
+        if model not in self._models:
+            self._models.append(model)
+            self._model.addItems([Path(model).name])
+        self._model.currentIndex = self._models.index(model)
+        self._model.toolTip = model or _("The model that comes with the extension.")
+
+    def _onScan(self, volumeNode: Node) -> None:
+        if not self.loading:
+            self.choices.volume = volumeNode
+
+    def _onDemo(self) -> None:
+        self.choices.volume = self.logic.addDemoVolume()
+        self.session.say(_("This scan is synthetic: it shows how things work, not how well."))
+
+    def _onBrowse(self) -> None:
+        if path := desktop.chooseFile(_("Choose a model"), _("Models") + " (*.vmrf)"):
+            self.logic.useModel(path)

@@ -1,0 +1,79 @@
+"""Pointing the slice views at a scan or a vertebra."""
+
+import numpy as np
+import slicer
+
+from vertebra_mrf.anatomy.frames import frame_of
+from vertebra_mrf.landmarks import Vertebra
+from VertebraMRFLocalizerLib.scene.nodes import Node
+from VertebraMRFLocalizerLib.scene.volumes import FLIP, is2D, toWorld
+
+BONE_WINDOW_HU = (1500.0, 300.0)
+
+_VERTEBRA_VIEW_MM = 150.0
+
+
+def showVolume(volumeNode: Node) -> None:
+    """Put a volume in the slice views, unless one shows it already."""
+    composites = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    if all(composite.GetBackgroundVolumeID() != volumeNode.GetID() for composite in composites):
+        slicer.util.setSliceViewerLayers(background=volumeNode)
+        showSpine(volumeNode, ())
+
+
+def showResult(volumeNode: Node, vertebrae: tuple[Vertebra, ...]) -> None:
+    showVolume(volumeNode)
+    useBoneWindow(volumeNode)
+    showSpine(volumeNode, vertebrae)
+
+
+def useBoneWindow(volumeNode: Node) -> None:
+    """A window that the user has set stays as it is."""
+    display = volumeNode.GetDisplayNode()
+    if display is not None and display.GetAutoWindowLevel() and volumeNode.GetImageData().GetScalarRange()[0] < -500:
+        display.SetAutoWindowLevel(False)
+        display.SetWindowLevel(*BONE_WINDOW_HU)
+
+
+def showSpine(volumeNode: Node, vertebrae: tuple[Vertebra, ...]) -> None:
+    """Fit the views to the vertebrae, or to the scan if there are none, along the patient's axes."""
+    centres = np.array([centre for vertebra in vertebrae if (centre := vertebra.centre_lps) is not None])
+    if len(centres) and not is2D(volumeNode):
+        centre = toWorld(volumeNode, [*np.median(centres, axis=0)[:2], (centres[:, 2].min() + centres[:, 2].max()) / 2])
+        _point(centre, np.eye(3), max(np.ptp(centres[:, 2]) + 70, _VERTEBRA_VIEW_MM))
+        return
+    bounds = np.zeros(6)
+    volumeNode.GetRASBounds(bounds)
+    _point(bounds.reshape(3, 2).mean(axis=1), np.eye(3), max(np.ptp(bounds.reshape(3, 2), axis=1).max(), 1.0))
+    if is2D(volumeNode):
+        for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+            sliceNode.RotateToVolumePlane(volumeNode, False)
+
+
+def showVertebra(volumeNode: Node, vertebra: Vertebra) -> None:
+    """Centre the views on the body and turn them to its own axes."""
+    frame = None if is2D(volumeNode) else frame_of(vertebra.points_lps)
+    if frame is not None:
+        _point(toWorld(volumeNode, frame[0]), FLIP[:3, :3] @ frame[1] @ FLIP[:3, :3], _VERTEBRA_VIEW_MM)
+    elif vertebra.centre_lps is not None:
+        showPoint(volumeNode, vertebra.centre_lps)
+
+
+def showPoint(volumeNode: Node, point_lps: np.ndarray) -> None:
+    """Move the slices through a point, without turning or zooming them."""
+    for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        sliceNode.JumpSliceByCentering(*toWorld(volumeNode, point_lps))
+
+
+def _point(centre_ras: np.ndarray, turn_ras: np.ndarray, size_mm: float) -> None:
+    for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        with slicer.util.NodeModify(sliceNode):
+            sliceNode.SetOrientationToDefault()
+            matrix = slicer.util.arrayFromVTKMatrix(sliceNode.GetSliceToRAS())
+            matrix[:3, :3], matrix[:3, 3] = turn_ras @ matrix[:3, :3], centre_ras
+            slicer.util.updateVTKMatrixFromArray(sliceNode.GetSliceToRAS(), matrix)
+            width, height, depth = sliceNode.GetFieldOfView()
+            scale = size_mm / min(width, height)
+            sliceNode.SetXYZOrigin(0, 0, 0)
+            sliceNode.SetFieldOfView(width * scale, height * scale, depth)
+            sliceNode.UpdateMatrices()

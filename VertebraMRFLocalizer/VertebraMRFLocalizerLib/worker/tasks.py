@@ -1,0 +1,176 @@
+"""Each kind of long work as plain data with a `run`. The engine is imported at use, to keep Slicer's start quick."""
+
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vertebra_mrf.landmarks import Localization
+from vertebra_mrf.progress import Progress, part
+from vertebra_mrf.segmentation.results import Seeds, Segmentation
+from vertebra_mrf.volume.grid import Volume
+
+EXPORTED_FILES = ("landmarks.mrk.json", "report.json", "picture.png")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a task has to say, in words and as the rows of a table."""
+
+    text: str
+    rows: tuple[dict[str, Any], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Segmented:
+    """Masks or seeds, and the landmarks that they started from."""
+
+    landmarks: Localization
+    result: Segmentation | Seeds
+
+
+@dataclass(frozen=True, eq=False)
+class Localize:
+    model: str | None
+    near_ras: np.ndarray | None = None
+    level: str | None = None
+    pins_lps: dict[str, np.ndarray] | None = None
+
+    def run(self, volume: Volume, progress: Progress) -> Localization:
+        from vertebra_mrf.localizing import localize
+
+        return localize(
+            volume, self.model, near_ras=self.near_ras, level=self.level, pins_lps=self.pins_lps, progress=progress
+        )
+
+
+@dataclass(frozen=True)
+class Segment:
+    model: str | None
+    landmarks: Localization
+    seeds: bool
+
+    def run(self, volume: Volume, progress: Progress) -> Segmented:
+        from vertebra_mrf.segmentation.run import make_seeds, segment
+
+        landmarks = self.landmarks
+        if not landmarks.points_lps:
+            landmarks, progress = Localize(self.model).run(volume, part(progress, 0, 0.3)), part(progress, 0.3, 1)
+        make = make_seeds if self.seeds else segment
+        return Segmented(landmarks, make(volume, landmarks, self.model, progress=progress))
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: str
+    landmarks: Localization
+    model: str | None
+    seeds: bool
+
+    def run(self, volume: Volume, progress: Progress) -> Report:
+        from vertebra_mrf.segmentation.run import make_seeds
+
+        from vertebra_mrf.files.markups import write_landmarks
+        from vertebra_mrf.files.picture import write_picture
+        from vertebra_mrf.files.report import write_report
+        from vertebra_mrf.measurements.run import measure
+        from vertebra_mrf.segmentation.writing import write_seeds
+
+        landmarks, report, picture = (Path(self.folder, name) for name in EXPORTED_FILES)
+        write_landmarks(landmarks, self.landmarks)
+        write_report(report, self.landmarks, measure(self.landmarks, volume))
+        write_picture(picture, volume, self.landmarks)
+        if self.seeds:
+            write_seeds(Path(self.folder, "seeds"), make_seeds(volume, self.landmarks, self.model, progress=progress))
+        return Report(f"Exported to {self.folder}.")
+
+
+@dataclass(frozen=True)
+class SaveCase:
+    folder: str
+    name: str
+    landmarks: Localization
+    overwrite: bool
+
+    def run(self, volume: Volume, progress: Progress) -> Report:
+        from vertebra_mrf.files.dataset import save_case
+
+        save_case(self.folder, self.name, volume, self.landmarks, self.overwrite)
+        return Report(f"Saved {self.name} with {len(self.landmarks.points_lps)} points.")
+
+
+@dataclass(frozen=True)
+class Inspect:
+    folder: str
+    read_scans: bool
+
+    def run(self, progress: Progress) -> Report:
+        from vertebra_mrf.files.dataset import inspect_dataset
+
+        cases = inspect_dataset(self.folder, read_scans=self.read_scans)
+        faulty = sum(bool(case.problems) for case in cases)
+        text = f"Cases: {len(cases)}. Vertebrae: {sum(case.vertebrae for case in cases)}. With problems: {faulty}."
+        return Report(text, tuple(vars(case) for case in cases))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What to learn from and how. `settings` overrides the thesis's settings by name."""
+
+    dataset: str
+    preset: str = "default"
+    levels: str | None = None
+    settings: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Train:
+    recipe: Recipe
+    output: str
+
+    def run(self, progress: Progress) -> Report:
+        from vertebra_mrf.training.presets import train
+
+        train(output=self.output, progress=progress, **vars(self.recipe))
+        return Report(f"Built {Path(self.output).name}, which is now the current model.")
+
+
+@dataclass(frozen=True)
+class CrossValidate:
+    recipe: Recipe
+    folds: int
+
+    def run(self, progress: Progress) -> Report:
+        from vertebra_mrf.evaluation.run import evaluate
+
+        evaluation = evaluate(folds=self.folds, progress=progress, **vars(self.recipe))
+        return Report(evaluation.text(), tuple(evaluation.rows()))
+
+
+@dataclass(frozen=True)
+class Batch:
+    folder: str
+    output: str
+    model: str | None
+    segment: bool
+
+    def run(self, progress: Progress) -> Report:
+        from vertebra_mrf.cohort.run import run_batch
+
+        result = run_batch(
+            self.folder, self.output, model=self.model, segment=self.segment, python=interpreter(), progress=progress
+        )
+        return Report(result.text(), ({"table": str(result.table_path), "page": str(result.page_path)},))
+
+
+def interpreter() -> str:
+    """Slicer's own Python, or this one where Slicer's libraries run without the application."""
+    return shutil.which("PythonSlicer") or sys.executable
+
+
+ScanTask = Localize | Segment | Export | SaveCase
+FolderTask = Inspect | Train | CrossValidate | Batch
+Result = Localization | Segmented | Report

@@ -38,7 +38,7 @@ def main(scans, case, out, scratch):
     desktop = Desktop(start_scene(scratch), slice_size=(420, HEIGHT))
     sagittal, axial, space = desktop.sagittal, desktop.axial, ThreeDView(desktop.application, (420, HEIGHT))
     ct, user = load_volume(scans / f"{case}.nii.gz"), User(desktop)
-    user.window.resize(450, HEIGHT)
+    user.window.resize(500, HEIGHT)
 
     user.open_panel("Annotate")
     user.click("Place")
@@ -74,7 +74,7 @@ def main(scans, case, out, scratch):
         shutil.copy(file, "my-data")
     user.open_panel("Build model")
     user.type("Data set:", "my-data")
-    user.window.resize(450, 600)
+    user.window.resize(500, 600)
     save(out / "build.png", user)
     user.leave()
 

@@ -52,8 +52,11 @@ def test_a_row_centres_and_turns_the_views(ct, user, lumbar, desktop):
     )
     for normal, span in ((sagittal[:3, 2], points["LT"] - points["RT"]), (axial[:3, 1], points["AS"] - points["PS"])):
         assert abs(normal @ span) > 0.995 * np.linalg.norm(span)
-    labelled = [n.GetName() for n in user.logic.getLandmarkNodes(ct) if n.GetDisplayNode().GetPointLabelsVisibility()]
-    assert labelled == ["L2"]
+    names = slicer.util.getNode("Vertebra names Yellow")
+    labels = {names.GetNthControlPointLabel(n) for n in range(names.GetNumberOfControlPoints())}
+    assert labels == {"T12", "L1", "L2", "L3", "PS", "AS", "PI", "AI", "SP"}
+    desktop.sagittal.node.JumpSliceByOffsetting(*points["LT"])
+    assert (names.GetNumberOfControlPoints(), names.GetNthControlPointLabel(0)) == (1, "LT")
 
 
 def test_stepping_through_doubtful_vertebrae_and_renaming(ct, user, lumbar, tmp_path):

@@ -84,7 +84,7 @@ class Desktop:
         QtWidgets.QVBoxLayout(window)
         widget = VertebraMRFLocalizerWidget(pythonqt.wrap(window))
         widget.setup()
-        window.resize(450, 780)
+        window.resize(500, 780)
         window.show()
         window.activateWindow()
         widget.enter()

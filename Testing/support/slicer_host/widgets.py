@@ -35,7 +35,7 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
 
 
 class ctkPathLineEdit(QtWidgets.QWidget):
-    PROPERTIES = ("currentPath", "filters", "nameFilters", "showHistoryButton", "sizeAdjustPolicy")
+    PROPERTIES = ("currentPath", "filters", "showHistoryButton", "sizeAdjustPolicy")
     SIGNALS: ClassVar = {"currentPathChanged(QString)": "pathChanged"}
     Dirs, Files, Writable, AdjustToMinimumContentsLength = 0x1, 0x2, 0x20, 2
     pathChanged = QtCore.Signal(str)

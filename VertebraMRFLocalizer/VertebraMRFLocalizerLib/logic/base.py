@@ -1,8 +1,8 @@
 """What every part of the logic needs: the user's choices, the model and the landmarks in the scene."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.landmarks import Localization, MatchStages, Vertebra
 from VertebraMRFLocalizerLib.scene import landmarks, results
@@ -43,8 +43,7 @@ class LogicBase:
     def _modelPath(self) -> str | None:
         return self.choices.model or None
 
-    def _requireLandmarks(self, volumeNode: Node) -> Localization:
+    def _begun(self, volumeNode: Node) -> Localization:
+        """The landmarks without the levels that were opened for annotation but have no point yet."""
         localization = self.getLocalization(volumeNode)
-        if not localization.points_lps:
-            raise InputError("This scan has no landmarks yet; localise or annotate it first.")
-        return localization
+        return replace(localization, vertebrae=tuple(v for v in localization.vertebrae if v.points_lps))

@@ -10,13 +10,13 @@ from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, usual_index
 from vertebra_mrf.anatomy.renaming import NAME_DOUBT, rename
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
-from vertebra_mrf.files.markups import read_landmarks
+from vertebra_mrf.files.markups import read_landmarks, require_inside
 from vertebra_mrf.landmarks import Localization, Vertebra
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
 from VertebraMRFLocalizerLib.scene import landmarks, results
 from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes
-from VertebraMRFLocalizerLib.scene.volumes import addVolume, requireImage, scanOf, toLps
+from VertebraMRFLocalizerLib.scene.volumes import addVolume, scanOf, toLps
 from VertebraMRFLocalizerLib.worker.exchange import Order
 from VertebraMRFLocalizerLib.worker.tasks import Localize
 
@@ -68,8 +68,10 @@ class Localizing(LogicBase):
 
     def importLandmarks(self, volumeNode: Node, path: PathLike, *, overwrite: bool = False) -> list[Node]:
         """Take the volume's landmarks from a .mrk.json or .fcsv file."""
-        requireImage(volumeNode)
         localization = read_landmarks(path)
+        if not (points := list(localization.points_lps.values())):
+            raise InputError(f"'{path}' has no placed points; choose another file.")
+        require_inside(localization, scanOf(volumeNode, np.array(points), 1.0).in_world(), f"'{path}'")
         _protectEdits(volumeNode, overwrite)
         return results.writeLocalization(volumeNode, localization)
 

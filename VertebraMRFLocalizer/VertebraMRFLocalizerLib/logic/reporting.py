@@ -26,7 +26,7 @@ class Reporting(Segmenting):
         """Heights, angles and densities from the landmarks as they now are. It also fills the volume's table node."""
         from vertebra_mrf.measurements.run import measure
 
-        localization = self.getLocalization(volumeNode)
+        localization = self._begun(volumeNode)
         points_lps = np.array(list(localization.points_lps.values()))
         image = scanOf(volumeNode, points_lps, _MARGIN_MM).in_world() if len(points_lps) else None
         measurements = measure(localization, image)
@@ -42,13 +42,10 @@ class Reporting(Segmenting):
 
     def exportJob(self, volumeNode: Node, folder: PathLike, *, overwrite: bool = False) -> Job[Report]:
         """Write the landmarks, the report with its measurements, a picture, and any segmentation and seeds."""
-        scan = scanOf(volumeNode)
-        task = Export(
-            str(folder),
-            self._requireLandmarks(volumeNode),
-            self._modelPath(),
-            seeds=self.getSeedSegments(volumeNode) is not None,
-        )
+        scan, localization = scanOf(volumeNode), self._begun(volumeNode)
+        if not localization.vertebrae:
+            raise InputError("This scan has no landmarks yet; localise or annotate it first.")
+        task = Export(str(folder), localization, self._modelPath(), self.getSeedSegments(volumeNode) is not None)
         if not overwrite and any(Path(folder, name).exists() for name in (*EXPORTED_FILES, _SEGMENTATION_FILE)):
             raise OverwriteError(f"This replaces an earlier export in '{folder}'")
 

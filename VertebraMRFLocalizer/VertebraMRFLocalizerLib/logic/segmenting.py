@@ -44,4 +44,4 @@ class Segmenting(LogicBase):
                 return segments.addSeeds(volumeNode, done.result)
             return segments.addSegmentation(volumeNode, done.result)
 
-        return Job(Order(Segment(self._modelPath(), self.getLocalization(volumeNode), seeds), scan), finish, volumeNode)
+        return Job(Order(Segment(self._modelPath(), self._begun(volumeNode), seeds), scan), finish, volumeNode)

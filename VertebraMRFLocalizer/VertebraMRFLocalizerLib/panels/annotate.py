@@ -64,7 +64,7 @@ class AnnotatePanel(Panel):
             row(self._skip, self._undo, self._redo),
             row(self._suggest, self._accept),
             self.checkBox("suggestRest", _("Suggest the rest after two clicks"), _("It uses the current model.")),
-            self._table.widget,
+            self._table,
             section(
                 _("Data set"),
                 form(
@@ -170,7 +170,7 @@ class AnnotatePanel(Panel):
         self.session.start(
             _("Suggesting…"),
             lambda overwrite: self.logic.suggestJob(node),
-            lambda nothing: fromNothing and self.logic.showVertebra(node),
+            lambda nothing: self.logic.showVertebra(node) if fromNothing else None,
         )
 
     def _onSave(self) -> None:

@@ -38,12 +38,10 @@ class BuildPanel(Panel):
         self._validate = self.button(
             _("Cross-validate"), _("Measure the errors on patients that are left out of training."), self._onValidate
         )
-        output = self.pathEdit(
-            "modelOutput", _("Left empty: model.vmrf in the data set's folder."), _("Models") + " (*.vmrf)"
-        )
+        output = self.pathEdit("modelOutput", _("Left empty: model.vmrf in the data set's folder."), fileToWrite=True)
         self.stack(
             form((_("Data set:"), self.pathEdit("dataset", _("The folder of scans and their landmarks.")))),
-            self._table.widget,
+            self._table,
             self._summary,
             self._problems,
             row(self._open, self._check),
@@ -70,6 +68,7 @@ class BuildPanel(Panel):
             self._showCases(Report(""))
         elif stamp != self._listed and not self.session.isBusy:
             self._listed = stamp
+            self._showCases(Report(""))
             self._inspect(readScans=False)
         chosen = self._table.current
         controls.showText(self._problems, self._cases[chosen]["problems"] if chosen >= 0 else ())
@@ -114,7 +113,7 @@ class BuildPanel(Panel):
 
     def _onBuild(self) -> None:
         dataset, recipe = self.choices.dataset, self._recipe()
-        output = Path(dataset, self.choices.modelOutput or "model").with_suffix(".vmrf")
+        output = Path(dataset, (self.choices.modelOutput or "model").removesuffix(".vmrf") + ".vmrf")
 
         def done(report: Report) -> None:
             self._listed = dataset, Path(dataset).stat().st_mtime_ns  # a model file is no new case

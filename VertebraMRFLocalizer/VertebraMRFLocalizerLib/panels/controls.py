@@ -112,6 +112,8 @@ class Table:
         self.widget.verticalHeader().visible = False
         self.widget.verticalHeader().defaultSectionSize = 22
         self.widget.horizontalHeader().stretchLastSection = True
+        self.widget.horizontalHeader().highlightSections = False
+        self.widget.horizontalHeader().setDefaultAlignment(qt.Qt.AlignLeft)
         self._shown: object = None
         if chosen is not None:
             self.widget.connect("currentCellChanged(int,int,int,int)", lambda index: index >= 0 and chosen(index))

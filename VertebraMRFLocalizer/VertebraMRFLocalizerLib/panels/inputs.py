@@ -48,7 +48,7 @@ class Inputs(Panel):
         if self.choices.volume is None:
             self.choices.volume = self._selector.currentNode()
         volumeNode, model = self.choices.volume, self.choices.model
-        with controls.quietly(self._selector):
+        if self._selector.currentNode() is not volumeNode:  # setting it closes its list
             self._selector.setCurrentNode(volumeNode)
         if volumeNode is not self._shown and volumeNode is not None:
             views.showVolume(volumeNode)

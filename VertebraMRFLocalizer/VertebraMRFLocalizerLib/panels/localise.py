@@ -20,6 +20,7 @@ class LocalisePanel(Panel):
         super().__init__(session)
         self._nodes: list[Node] = []
         self._shown: Vertebra | None = None
+        self._prepared: str | None = None
         self._picker = PointPicker()
 
         self._localise = self.button(_("Localise"), _("Find and name every vertebra."), self._onLocalise, main=True)
@@ -29,7 +30,7 @@ class LocalisePanel(Panel):
             self._onHere,
         )
         self._notes = controls.warningLabel()
-        headers = [_("Level"), _("Points"), _("Confidence"), _("In name"), _("Review")]
+        headers = [_("Level"), _("Points"), _("Confidence"), _("Level conf."), _("Review")]
         self._table = controls.Table(headers, self._onRow, height=230)
         self._reasons = controls.warningLabel()
         self._next = self.button(_("Next to review"), _("Show the next doubtful vertebra."), self._onNext, key="N")
@@ -43,6 +44,7 @@ class LocalisePanel(Panel):
             _("Rename all to fit"), _("Give this vertebra that level; the others follow."), self._onRename
         )
         self._point = qt.QComboBox()
+        self._point.minimumWidth = 140
         self._pin = self.button(
             _("Pin"),
             _("Fix this point and solve for the others again."),
@@ -60,7 +62,7 @@ class LocalisePanel(Panel):
         self.stack(
             row(self._localise, self._here),
             self._notes,
-            self._table.widget,
+            self._table,
             self._reasons,
             row(self._next, self._reviewed, self._delete),
             controls.form(
@@ -99,6 +101,9 @@ class LocalisePanel(Panel):
         self._table.show([_cells(vertebra) for vertebra in vertebrae], [vertebra.level for vertebra in vertebrae])
         self._table.choose(index)
         self._showChosen(chosen)
+        if chosen is not None and self._prepared != self.choices.model:
+            self._prepared = self.choices.model
+            self.logic.prepareToPin()
 
         scan, idle = self.needsScan(), self.needsIdle()
         one = chosen is not None, _("Choose a vertebra in the table.")

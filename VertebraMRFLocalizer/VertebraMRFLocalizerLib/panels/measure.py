@@ -6,7 +6,8 @@ from vertebra_mrf.measurements.results import SPINE, Measurements
 from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
-from VertebraMRFLocalizerLib.scene import landmarks, overlays
+from VertebraMRFLocalizerLib.panels.wording import measurementTitle
+from VertebraMRFLocalizerLib.scene import overlays
 from VertebraMRFLocalizerLib.scene.tables import cellText
 
 _DECIMALS = {"": 2, "HU": None}
@@ -26,7 +27,7 @@ class MeasurePanel(Panel):
         )
         self.stack(
             controls.label(_("The values follow your edits. One that needs a missing point is empty.")),
-            self._table.widget,
+            self._table,
             self.checkBox("showDensityRegions", _("Show where density is measured"), _("An ellipsoid in each body.")),
             controls.row(self._show),
         )
@@ -51,7 +52,7 @@ class MeasurePanel(Panel):
             [
                 [
                     item.where,
-                    item.name.replace("_", " "),
+                    measurementTitle(item.name),
                     cellText(None if item.value is None else round(item.value, _DECIMALS.get(item.unit, 1))),
                     item.unit,
                 ]
@@ -61,5 +62,4 @@ class MeasurePanel(Panel):
         self._show.require(self.needsScan(), (items, _("Localise or annotate first.")))
 
     def _onRow(self, index: int) -> None:
-        node = landmarks.nodeAt(self.choices.volume, self._places[index])
-        self.session.attempt(lambda: node is None or self.logic.showVertebra(node))
+        self.showLevel(self._places[index])

@@ -6,8 +6,9 @@ import ctk
 import qt
 from slicer.i18n import tr as _
 
-from VertebraMRFLocalizerLib.panels.controls import Button, Need, Widget, quietly
+from VertebraMRFLocalizerLib.panels.controls import Button, Need, Table, Widget, quietly
 from VertebraMRFLocalizerLib.panels.session import Session
+from VertebraMRFLocalizerLib.scene import landmarks
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
 
@@ -29,10 +30,18 @@ class Panel:
         """The user has placed or dragged a point while this panel was open."""
         self.logic.recordEdits(node)
 
-    def stack(self, *widgets: Widget) -> None:
-        for widget in widgets:
-            self._layout.addWidget(widget)
+    def stack(self, *items: Table | Widget) -> None:
+        """Fill the page from the top. A table takes the spare room."""
+        for item in items:
+            if isinstance(item, Table):
+                self._layout.addWidget(item.widget, 1)
+            else:
+                self._layout.addWidget(item)
         self._layout.addStretch(0)
+
+    def showLevel(self, level: str) -> None:
+        if (node := landmarks.nodeAt(self.choices.volume, level)) is not None:
+            self.session.attempt(lambda: self.logic.showVertebra(node))
 
     def button(self, text: str, tip: str, action: Callable[[], object], *, key: str = "", main: bool = False) -> Button:
         return Button(text, tip, lambda: self.session.attempt(action), key=key, main=main)
@@ -57,16 +66,13 @@ class Panel:
         box.setRange(low, high)
         return self._tie(box, "value", "valueChanged(int)", choice, tip)
 
-    def pathEdit(self, choice: str, tip: str, fileType: str = "") -> Widget:
-        """For a folder, or for a file to write if `fileType` is given."""
+    def pathEdit(self, choice: str, tip: str, *, fileToWrite: bool = False) -> Widget:
+        """For a folder, by default. It has no name filter, since CTK would keep a half-typed name to itself."""
+        kinds = ctk.ctkPathLineEdit
         edit = ctk.ctkPathLineEdit()
-        edit.filters = (
-            ctk.ctkPathLineEdit.Files | ctk.ctkPathLineEdit.Writable if fileType else ctk.ctkPathLineEdit.Dirs
-        )
+        edit.filters = kinds.Files | kinds.Writable if fileToWrite else kinds.Dirs
         edit.showHistoryButton = False
-        edit.sizeAdjustPolicy = ctk.ctkPathLineEdit.AdjustToMinimumContentsLength
-        if fileType:
-            edit.nameFilters = [fileType]
+        edit.sizeAdjustPolicy = kinds.AdjustToMinimumContentsLength
         return self._tie(edit, "currentPath", "currentPathChanged(QString)", choice, tip)
 
     def comboBox(self, choice: str, options: Sequence[tuple[str, str]], tip: str) -> Widget:

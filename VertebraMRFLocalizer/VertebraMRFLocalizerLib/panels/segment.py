@@ -6,7 +6,7 @@ from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.controls import row, section
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
-from VertebraMRFLocalizerLib.scene import landmarks, segments, views
+from VertebraMRFLocalizerLib.scene import segments, views
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
 
@@ -37,7 +37,7 @@ class SegmentPanel(Panel):
             row(self._segment),
             self._start,
             self._notes,
-            self._table.widget,
+            self._table,
             self._reasons,
             row(self._edit),
             section(_("Seeds for other tools"), controls.label(about), row(self._seeds, self._grow), collapsed=False),
@@ -81,8 +81,8 @@ class SegmentPanel(Panel):
         desktop.centre3DViews()
 
     def _onRow(self, index: int) -> None:
-        node = landmarks.nodeAt(self.choices.volume, self._findings[index][0])
-        self.session.attempt(lambda: node is None or self.logic.showVertebra(node))
+        self.showLevel(self._findings[index][0])
+        self.refresh()
 
     def _openEditor(self, segmentationNode: Node) -> None:
         desktop.openSegmentEditor(segmentationNode, self.choices.volume)

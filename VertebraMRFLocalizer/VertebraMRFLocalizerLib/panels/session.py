@@ -45,11 +45,11 @@ class Session:
         return self.job is not None
 
     def say(self, text: str) -> None:
-        controls.showText(self._message, text.splitlines())
+        self._message.text = text  # it keeps its line when empty, so that the buttons below stay put
         controls.showText(self._problem, [])
 
     def warn(self, text: str) -> None:
-        controls.showText(self._message, [])
+        self._message.text = ""
         controls.showText(self._problem, text.splitlines())
 
     def attempt(self, action: Callable[[], object]) -> None:
@@ -111,7 +111,7 @@ class Session:
             self._done(job.result)
         else:
             self._bar.value = round(100 * job.share)
-            controls.showText(self._message, [f"{self._title} {job.message}"])
+            self._message.text = f"{self._title} {job.message}"
 
     def _idle(self) -> None:
         self._timer.stop()

@@ -1,4 +1,4 @@
-"""Words for landmarks and their states, in the user's language."""
+"""Words for landmarks and measurements, in the user's language."""
 
 from slicer.i18n import tr as _
 
@@ -22,3 +22,8 @@ def pointHint(code: str) -> str:
     transverse = _("In the axial view, the middle of the process's far end. Never the rib.")
     hints = dict.fromkeys(("PS", "AS", "PI", "AI"), corner) | {"LT": transverse, "RT": transverse}
     return (hints | {"SP": _("The middle of the process's far end.")}).get(code, "")
+
+
+def measurementTitle(name: str) -> str:
+    titles = {"kyphosis_t4_t12": _("Kyphosis, T4 to T12"), "lordosis_l1_s1": _("Lordosis, L1 to S1")}
+    return titles.get(name, name.replace("_", " ").capitalize())

@@ -1,6 +1,6 @@
 """The module's whole user interface, and the observers that keep it true to the scene."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import qt
@@ -21,6 +21,7 @@ from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.segment import SegmentPanel
 from VertebraMRFLocalizerLib.panels.session import Session
 from VertebraMRFLocalizerLib.scene import landmarks, overlays, placing
+from VertebraMRFLocalizerLib.scene.guides import Guides
 from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene, nodesOfKind
 
 _SETTLE_MS = 20  # many events make one refresh, and no node is changed inside its own event
@@ -38,6 +39,7 @@ class Workbench(slicer.util.VTKObservationMixin):
         self._watched: list[Node] = []
         self._released: list[Node] = []
         self._fault = ""
+        self._guides = Guides()
 
         self.session = Session(logic, self.refreshSoon)
         self._inputs = Inputs(self.session)
@@ -57,12 +59,7 @@ class Workbench(slicer.util.VTKObservationMixin):
         self._tabs.connect("currentChanged(int)", self._onTab)
         for widget in (self._inputs.widget, self.session.widget, self._tabs):
             layout.addWidget(widget)
-
-        scene = slicer.mrmlScene
-        self.addObserver(scene, scene.StartCloseEvent, self._onClosing)
-        self.addObserver(scene, scene.StartImportEvent, self._onLoading)
-        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
-            self.addObserver(scene, event, self._onEvent)
+        self._watch()
         self.refreshSoon()
 
     def setEntered(self, isEntered: bool) -> None:
@@ -73,6 +70,7 @@ class Workbench(slicer.util.VTKObservationMixin):
         self.session.cancel("")
         self.removeObservers()
         self._timer.stop()
+        self._guides.remove()
 
     def refreshSoon(self) -> None:
         if not self._timer.isActive():
@@ -95,7 +93,7 @@ class Workbench(slicer.util.VTKObservationMixin):
         steps = [partial(self._measure.follow, self.isEntered and panel is self._measure), partial(self._draw, panel)]
         self._show([self._inputs.refresh, *steps, panel.refresh] if self.isEntered else steps)
 
-    def _show(self, steps: list[Callable[[], None]]) -> None:
+    def _show(self, steps: Sequence[Callable[[], None]]) -> None:
         """A fault in the scene, such as a label that occurs twice, is reported for as long as it lasts."""
         fault = ""
         for step in steps:
@@ -112,37 +110,45 @@ class Workbench(slicer.util.VTKObservationMixin):
         chosen = self._annotate.node if panel is self._annotate else choices.vertebra
         nodes = self.logic.getLandmarkNodes(choices.volume)
         layered = [chosen] if chosen in nodes else nodes
-        overlays.labelPointsOf(nodes, chosen)
-        overlays.drawLevelNames(choices.volume, [node for node in nodes if node is not chosen])
+        self._guides.show(nodes, chosen)
         overlays.drawCandidates(layered if choices.showCandidates else [])
         overlays.drawEdges(layered if choices.showEdges else [])
 
     def _watch(self) -> None:
-        nodes = [self.logic.getParameterNode(), placing.interactionNode(), *nodesOfKind(landmarks.KIND)]
-        if nodes == self._watched:
+        states = [self.logic.getParameterNode(), placing.interactionNode()]
+        lists, slices = nodesOfKind(landmarks.KIND), slicer.util.getNodesByClass("vtkMRMLSliceNode")
+        if self._watched == [*states, *lists, *slices]:
             return
-        self._watched = nodes
-        self.removeObservers(self._onNode)
-        self.removeObservers(self._onRelease)
-        for node in nodes:
-            self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._onNode)
-        for node in nodes[2:]:
+        self._watched = [*states, *lists, *slices]
+        self.removeObservers()
+        scene = slicer.mrmlScene
+        self.addObserver(scene, scene.StartCloseEvent, self._onClosing)
+        self.addObserver(scene, scene.StartImportEvent, self._onLoading)
+        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
+            self.addObserver(scene, event, self._onEvent)
+        for node in (*states, *lists):
+            self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._onEvent)
+        for node in lists:
             for event in (node.PointModifiedEvent, node.TransformModifiedEvent, node.DisplayModifiedEvent):
-                self.addObserver(node, event, self._onNode)
+                self.addObserver(node, event, self._onEvent)
             for event in (node.PointPositionDefinedEvent, node.PointEndInteractionEvent):
                 self.addObserver(node, event, self._onRelease)
+        for node in slices:
+            self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._onSlice)
 
     def _onTab(self, index: int) -> None:
         placing.stopPlacing()
+        if not self.session.isBusy:
+            self.session.say("")
         self.logic.choices.panel = index
         self._refresh()
 
     def _onEvent(self, caller: Node, event: str) -> None:
         self.refreshSoon()
 
-    def _onNode(self, caller: Node, event: str) -> None:
-        """Apart from `_onEvent`, since observers are removed by their method."""
-        self.refreshSoon()
+    def _onSlice(self, sliceNode: Node, event: str) -> None:
+        if not slicer.mrmlScene.IsBatchProcessing():
+            self._guides.follow(sliceNode)
 
     def _onRelease(self, node: Node, event: str) -> None:
         self._released.append(node)

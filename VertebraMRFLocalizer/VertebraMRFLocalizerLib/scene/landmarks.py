@@ -88,9 +88,9 @@ def addVertebra(volumeNode: Node, vertebra: Vertebra, pending: Sequence[str] = (
     node.SetAndObserveTransformNodeID(volumeNode.GetTransformNodeID())
     display = node.GetDisplayNode()
     display.SetPointLabelsVisibility(not vertebra.level)
-    display.SetGlyphScale(1.5)
+    display.SetGlyphScale(1.9)
     display.SetTextScale(2.4)
-    display.SetOccludedVisibility(True)
+    display.SetSliceProjectionOpacity(0.8)
     writeVertebra(node, vertebra, pending)
     return node
 

@@ -48,7 +48,7 @@ def isInScene(node: Node) -> bool:
 
 def removeNodes(nodes: list[Node]) -> None:
     """Remove nodes together with their display and storage nodes."""
-    for node in nodes:
+    for node in filter(isInScene, nodes):
         parts = [node.GetStorageNode()]
         if node.IsA("vtkMRMLDisplayableNode"):
             parts += [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())]

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import slicer
 
 from vertebra_mrf.measurements.results import DensityRegion
-from VertebraMRFLocalizerLib.scene.landmarks import KIND, levelOf, readVertebra
+from VertebraMRFLocalizerLib.scene.landmarks import KIND, readVertebra
 from VertebraMRFLocalizerLib.scene.meshes import meshOf, surfaceOf, unitSphere
 from VertebraMRFLocalizerLib.scene.nodes import Node, helperNode, nodesOfKind, removeNodes, volumeOf
 from VertebraMRFLocalizerLib.scene.results import readStages
 from VertebraMRFLocalizerLib.scene.volumes import toWorld
 
-LEVEL_NAMES = "Vertebra levels"
 CANDIDATES = "Landmark candidates"
 EDGES = "Landmark graph"
 DENSITY_REGIONS = "Density regions"
@@ -23,40 +21,6 @@ def showLandmarksOf(volumeNode: Node) -> None:
     """Hide the landmarks of other scans, which would seem to belong to this one."""
     for node in nodesOfKind(KIND):
         node.SetDisplayVisibility(volumeOf(node) is volumeNode)
-
-
-def labelPointsOf(nodes: list[Node], chosen: Node) -> None:
-    """Labels on every point would bury the image, so only the chosen vertebra and free names have them."""
-    for node in nodes:
-        if node.GetDisplayNode() is not None:
-            node.GetDisplayNode().SetPointLabelsVisibility(node is chosen or not levelOf(node))
-
-
-def drawLevelNames(volumeNode: Node, nodes: list[Node]) -> None:
-    """One name in the middle of each visible body, with a question mark if it needs review."""
-    vertebrae = [readVertebra(node) for node in nodes if node.GetDisplayVisibility()]
-    named = [
-        (v.level + "?" * v.needs_review, centre) for v in vertebrae if v.level and (centre := v.centre_lps) is not None
-    ]
-    if not named:
-        removeNodes(nodesOfKind(LEVEL_NAMES))
-        return
-    selection = slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton")
-    active = selection.GetActivePlaceNodeID()
-    node = helperNode("vtkMRMLMarkupsFiducialNode", LEVEL_NAMES)
-    selection.SetActivePlaceNodeID(active)  # a new point list would take the user's next click
-    with slicer.util.NodeModify(node):
-        node.SetLocked(True)
-        node.RemoveAllControlPoints()
-        for name, centre in named:
-            node.AddControlPoint(toWorld(volumeNode, centre).tolist(), name)
-    display = node.GetDisplayNode()
-    display.SetGlyphType(display.Vertex2D)
-    display.SetGlyphScale(0.3)
-    display.SetTextScale(3.0)
-    display.SetSelectedColor(1.0, 1.0, 1.0)
-    display.SetOccludedVisibility(True)
-    display.SetOccludedOpacity(1.0)
 
 
 def drawCandidates(nodes: list[Node]) -> None:

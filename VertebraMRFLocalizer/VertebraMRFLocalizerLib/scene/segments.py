@@ -77,7 +77,7 @@ def _addSegments(volumeNode: Node, kind: str, title: str, labelmap: Volume, labe
         segment.SetLabelValue(label)
         segment.SetColor(*((0.5, 0.5, 0.5) if label == BACKGROUND_LABEL else level_colour(level)))
         if label != BACKGROUND_LABEL:
-            segment.SetTerminology(terminology_entry(level))
+            segment.SetTag(segment.GetTerminologyEntryTagName(), terminology_entry(level))
         segment.AddRepresentation(slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName(), image)
         node.GetSegmentation().AddSegment(segment, level)
     return node
@@ -85,9 +85,8 @@ def _addSegments(volumeNode: Node, kind: str, title: str, labelmap: Volume, labe
 
 def _imageOf(labels_kji: np.ndarray, ijkToRAS: np.ndarray) -> Any:
     """Only the box that holds labels, which makes every later step of Slicer's quicker."""
-    used_kj = labels_kji.any(axis=2)
-    used = used_kj.any(axis=1), used_kj.any(axis=0), labels_kji.any(axis=(0, 1))
-    k, j, i = (slice(int(row.argmax()), len(row) - int(row[::-1].argmax())) for row in used)
+    used = (np.flatnonzero(labels_kji.max(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
+    k, j, i = (slice(int(indices[0]), int(indices[-1]) + 1) for indices in used)
     image = slicer.vtkOrientedImageData()
     image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(ijkToRAS))
     image.SetExtent(i.start, i.stop - 1, j.start, j.stop - 1, k.start, k.stop - 1)

@@ -10,7 +10,7 @@ from VertebraMRFLocalizerLib.scene.volumes import FLIP, is2D, toWorld
 
 BONE_WINDOW_HU = (1500.0, 300.0)
 
-_VERTEBRA_VIEW_MM = 150.0
+_VERTEBRA_VIEW_MM = 170.0
 
 
 def showVolume(volumeNode: Node) -> None:
@@ -39,8 +39,8 @@ def showSpine(volumeNode: Node, vertebrae: tuple[Vertebra, ...]) -> None:
     """Fit the views to the vertebrae, or to the scan if there are none, along the patient's axes."""
     centres = np.array([centre for vertebra in vertebrae if (centre := vertebra.centre_lps) is not None])
     if len(centres) and not is2D(volumeNode):
-        centre = toWorld(volumeNode, [*np.median(centres, axis=0)[:2], (centres[:, 2].min() + centres[:, 2].max()) / 2])
-        _point(centre, np.eye(3), max(np.ptp(centres[:, 2]) + 70, _VERTEBRA_VIEW_MM))
+        middle_lps = np.append(np.median(centres[:, :2], axis=0), (centres[:, 2].min() + centres[:, 2].max()) / 2)
+        _point(toWorld(volumeNode, middle_lps), np.eye(3), _VERTEBRA_VIEW_MM, np.ptp(centres[:, 2]) + 60)
         return
     bounds = np.zeros(6)
     volumeNode.GetRASBounds(bounds)
@@ -65,7 +65,8 @@ def showPoint(volumeNode: Node, point_lps: np.ndarray) -> None:
         sliceNode.JumpSliceByCentering(*toWorld(volumeNode, point_lps))
 
 
-def _point(centre_ras: np.ndarray, turn_ras: np.ndarray, size_mm: float) -> None:
+def _point(centre_ras: np.ndarray, turn_ras: np.ndarray, size_mm: float, length_mm: float = 0.0) -> None:
+    """Each view shows at least `size_mm` both ways, and `length_mm` from head to foot."""
     for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         with slicer.util.NodeModify(sliceNode):
             sliceNode.SetOrientationToDefault()
@@ -73,7 +74,7 @@ def _point(centre_ras: np.ndarray, turn_ras: np.ndarray, size_mm: float) -> None
             matrix[:3, :3], matrix[:3, 3] = turn_ras @ matrix[:3, :3], centre_ras
             slicer.util.updateVTKMatrixFromArray(sliceNode.GetSliceToRAS(), matrix)
             width, height, depth = sliceNode.GetFieldOfView()
-            scale = size_mm / min(width, height)
+            scale = max(size_mm / min(width, height), *(length_mm * np.abs(matrix[2, :2]) / (width, height)))
             sliceNode.SetXYZOrigin(0, 0, 0)
             sliceNode.SetFieldOfView(width * scale, height * scale, depth)
             sliceNode.UpdateMatrices()

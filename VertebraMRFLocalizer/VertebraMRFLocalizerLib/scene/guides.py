@@ -1,0 +1,143 @@
+"""Level names and outlines. A slice shows only the points that lie right on it, so these give the overview."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import slicer
+from vtk.util import numpy_support
+
+from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.anatomy.levels import level_colour
+from VertebraMRFLocalizerLib.scene.landmarks import readVertebra
+from VertebraMRFLocalizerLib.scene.meshes import meshOf
+from VertebraMRFLocalizerLib.scene.nodes import Node, helperNode, isInScene, removeNodes, volumeOf
+from VertebraMRFLocalizerLib.scene.volumes import toWorld
+
+_NEAR_MM = 14.0  # a slice this near to a body's centre passes through it
+_CODE_MM = 6.0
+_BODY = (("PS", "AS"), ("AS", "AI"), ("AI", "PI"), ("PI", "PS"))
+_PROCESSES = tuple((corner, tip) for corner in ("PS", "PI") for tip in ("LT", "RT", "SP"))
+
+
+@dataclass(frozen=True, eq=False)
+class _Guide:
+    name: str
+    colour: tuple[float, float, float]
+    centre_ras: np.ndarray
+    points_ras: dict[str, np.ndarray]
+    isChosen: bool
+
+    def faces(self, normal: np.ndarray) -> bool:
+        """Whether a slice shows the body's corners spread out, as a sagittal one does."""
+        if not set(CORNERS) <= set(self.points_ras):
+            return False
+        ps, as_, pi, ai = (self.points_ras[code] for code in CORNERS)
+        return bool(abs(unit(np.cross(ai - ps, pi - as_)) @ normal) > 0.7)
+
+
+class Guides:
+    """`show` them when the landmarks change, and let them `follow` each slice that moves."""
+
+    def __init__(self) -> None:
+        self._guides: list[_Guide] = []
+        self._chosen: Node = None
+        self._helpers: dict[Node, tuple[Node, Node]] = {}  # by slice node; None stands for the 3D views
+
+    def show(self, nodes: list[Node], chosen: Node) -> None:
+        if chosen is not self._chosen:  # its points show, and can be dragged, on slices that just miss them
+            self._chosen = chosen
+            for node in nodes:
+                node.GetDisplayNode().SetSliceProjection(node is chosen)
+        self._guides = [g for node in nodes if node.GetDisplayVisibility() and (g := _guideOf(node, node is chosen))]
+        if not self._guides:
+            self.remove()
+            return
+        sliceNodes = slicer.util.getNodesByClass("vtkMRMLSliceNode")
+        self._helpers = {view: _helpersOf(view) for view in (None, *sliceNodes)}
+        names, outlines = self._helpers[None]
+        _write(names, [(guide.name, guide.centre_ras) for guide in self._guides] + self._codes())
+        _outline(outlines, self._guides, _BODY + _PROCESSES)
+        for sliceNode in sliceNodes:
+            self.follow(sliceNode)
+
+    def follow(self, sliceNode: Node) -> None:
+        names, outlines = self._helpers.get(sliceNode, (None, None))
+        if not (isInScene(names) and isInScene(outlines)):
+            return
+        normal, origin = slicer.util.arrayFromVTKMatrix(sliceNode.GetSliceToRAS())[:3, 2:].T
+        offsets_mm = {guide: (guide.centre_ras - origin) @ normal for guide in self._guides}
+        near = [guide for guide, offset_mm in offsets_mm.items() if abs(offset_mm) < _NEAR_MM]
+        if near and abs(normal[2]) > 0.7:  # an axial slice shows one vertebra
+            near = [min(near, key=lambda guide: abs(offsets_mm[guide]))]
+        texts = [(guide.name, guide.centre_ras) for guide in near]
+        texts += [(code, point) for code, point in self._codes() if abs((point - origin) @ normal) < _CODE_MM]
+        _write(names, [(text, point - ((point - origin) @ normal) * normal) for text, point in texts])
+        _outline(outlines, [guide for guide in near if guide.faces(normal) and not guide.isChosen], _BODY)
+
+    def remove(self) -> None:
+        helpers, self._helpers = self._helpers, {}
+        removeNodes([node for pair in helpers.values() for node in pair])
+
+    def _codes(self) -> list[tuple[str, np.ndarray]]:
+        """Labels on every point would bury the image, so only the chosen vertebra's points get one."""
+        return [item for guide in self._guides if guide.isChosen for item in guide.points_ras.items()]
+
+
+def _guideOf(node: Node, isChosen: bool) -> _Guide | None:
+    vertebra, volumeNode = readVertebra(node), volumeOf(node)
+    points, centre = vertebra.points_lps, vertebra.centre_lps
+    if not vertebra.level or centre is None:
+        return None
+    centre_ras, *points_ras = toWorld(volumeNode, np.array([centre, *points.values()]))
+    name = vertebra.level + "?" * vertebra.needs_review
+    return _Guide(name, level_colour(vertebra.level), centre_ras, dict(zip(points, points_ras, strict=True)), isChosen)
+
+
+def _helpersOf(sliceNode: Node) -> tuple[Node, Node]:
+    view = "3D" if sliceNode is None else sliceNode.GetLayoutName()
+    selection = slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton")
+    active = selection.GetActivePlaceNodeID()
+    names = helperNode("vtkMRMLMarkupsFiducialNode", f"Vertebra names {view}")
+    selection.SetActivePlaceNodeID(active)  # a new point list would take the user's next click
+    names.SetLocked(True)
+    text = names.GetDisplayNode()
+    text.SetGlyphType(text.Vertex2D)
+    text.SetGlyphScale(0.0)
+    text.SetTextScale(2.6)
+    text.SetSelectedColor(1.0, 1.0, 1.0)
+    text.SetOccludedVisibility(True)
+    text.SetOccludedOpacity(1.0)
+    outlines = helperNode("vtkMRMLModelNode", f"Vertebra outlines {view}")
+    outlines.SetSelectable(False)  # or dragged points would snap to it
+    lines = outlines.GetDisplayNode()
+    lines.SetSliceDisplayModeToProjection()
+    lines.SetLighting(False)
+    lines.SetLineWidth(2)
+    lines.SetScalarRangeFlag(lines.UseDirectMapping)
+    lines.SetActiveScalar("colour", 0)
+    lines.SetScalarVisibility(True)
+    for display in (text, lines):
+        display.SetVisibility2D(sliceNode is not None)
+        if sliceNode is not None:
+            display.AddViewNodeID(sliceNode.GetID())
+    return names, outlines
+
+
+def _write(node: Node, names: list[tuple[str, np.ndarray]]) -> None:
+    with slicer.util.NodeModify(node):
+        node.RemoveAllControlPoints()
+        for name, point_ras in names:
+            node.AddControlPoint(point_ras.tolist(), name)
+
+
+def _outline(node: Node, guides: list[_Guide], edges: tuple[tuple[str, str], ...]) -> None:
+    ends = [(g.points_ras[c], g.colour) for g in guides for edge in edges if {*edge} <= {*g.points_ras} for c in edge]
+    node.SetDisplayVisibility(bool(ends))
+    if ends:
+        points_ras, colours = map(np.array, zip(*ends, strict=True))
+        mesh = meshOf(points_ras, np.arange(len(ends)).reshape(-1, 2))
+        scalars = numpy_support.numpy_to_vtk((255 * colours).astype(np.uint8), deep=True)
+        scalars.SetName("colour")
+        mesh.GetPointData().SetScalars(scalars)
+        node.SetAndObservePolyData(mesh)

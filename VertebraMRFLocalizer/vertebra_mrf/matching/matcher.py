@@ -24,12 +24,12 @@ _NEAR_EXPECTED = DetectorSettings(
     reach_voxels=6, haar_features=400, rounds=(10, 60), positives=8000, negatives=50_000, hard_negatives=0
 )
 
-_BONE_HU = 70  # a search of the whole volume skips what is darker than any bone
+_BONE_HU = 40  # a search of the whole volume skips what is darker than any bone
 _EVERYWHERE = DetectorSettings(
-    reach_voxels=18,
+    reach_voxels=14,
     haar_features=400,
     rounds=(8, 20, 40, 60),
-    positives=4000,
+    positives=6000,
     negatives=15_000,
     hard_negatives=15_000,
     mined_voxels=1_000_000,
@@ -82,6 +82,13 @@ def train_matcher(
 ) -> Matcher:
     """Detectors and a sparse model for whichever codes the examples have."""
     model = build_sparse_model(examples, settings)
+    return Matcher(train_landmark_detectors(examples, settings, rng, progress), model)
+
+
+def train_landmark_detectors(
+    examples: Sequence[MatchExample], settings: MatchSettings, rng: np.random.Generator, progress: Progress = silent
+) -> tuple[LandmarkDetector, ...]:
+    """One for each code, or for each wall's two corners if the settings share detectors."""
     codes = codes_of(examples)
     walls = [wall for wall in _WALLS if settings.shared_detectors and set(wall) <= set(codes)]
     groups = [*walls, *((code,) for code in codes if not any(code in wall for wall in walls))]
@@ -92,7 +99,7 @@ def train_matcher(
         step = part(progress, n / len(groups), (n + 1) / len(groups), f"{'/'.join(group)}: ")
         detector_settings = _NEAR_EXPECTED if examples[0].expected_lps else _EVERYWHERE
         detectors.append(LandmarkDetector(group, train_detector(usable, detector_settings, rng, step)))
-    return Matcher(tuple(detectors), model)
+    return tuple(detectors)
 
 
 def _voxels_of(example: MatchExample, codes: tuple[str, ...]) -> Example:
@@ -104,6 +111,8 @@ def _voxels_of(example: MatchExample, codes: tuple[str, ...]) -> Example:
         allowed[_ball(volume, np.array(centre), max(radius_mm, _NEGATIVE_MM))] = False
     searched = _searched(volume, codes, example.expected_lps, _TRAINING_SEARCH_MM)
     positives = np.concatenate([_ball(volume, point, _POSITIVE_MM) for point in points])
+    if example.expected_lps is None:
+        positives = np.intersect1d(positives, searched)
     return Example(volume, positives, searched[allowed[searched]].astype(np.int32))
 
 

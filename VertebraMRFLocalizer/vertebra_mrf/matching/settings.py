@@ -65,7 +65,7 @@ class MatchSettings:
         0.0, "Candidate spacing (mm)", "A candidate this near to a better one is dropped.", limits=(0, 20)
     )
     min_posterior: float = _setting(
-        0.5, "Least posterior", "The detector's posterior that a candidate must exceed.", limits=(0, 0.99)
+        0.3, "Least posterior", "The detector's posterior that a candidate must exceed.", limits=(0, 0.99)
     )
     shared_detectors: bool = _setting(True, "Shared detectors", "One detector finds a wall's top and bottom corner.")
     descriptor: DescriptorName = _setting(

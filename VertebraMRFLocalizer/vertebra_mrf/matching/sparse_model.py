@@ -112,18 +112,21 @@ class SparseModel:
             (t, u), geometry = edge.codes, edge.geometry
             expected = target.expected_lps[u] - target.expected_lps[t] if target.expected_lps else np.zeros(3)
             lengths = edge_lengths(points[t], points[u])
-            costs = length_share * qualities.length_costs(lengths - float(np.linalg.norm(expected)), geometry.length_mm)
+            prune = settings.prune and not target.pinned.issuperset(edge.codes)
+            costs = np.zeros_like(lengths)
+            if length_share:
+                stretch_mm = lengths - float(np.linalg.norm(expected))
+                costs += length_share * qualities.length_costs(stretch_mm, geometry.length_mm, prune=prune)
             if angle_share:
                 angles = edge_angles(points[t], points[u], (directions[t], directions[u]), lengths)
-                costs += angle_share * qualities.angle_costs(angles, geometry.start_angle, geometry.end_angle)
+                gaussians = geometry.start_angle, geometry.end_angle
+                costs += angle_share * qualities.angle_costs(angles, gaussians, prune=prune)
             if field is not None and self.edge_descriptor and edge.descriptor is not None:
                 distances = self.edge_descriptor.distances(field, points[t], points[u], edge.descriptor)
-                costs += edge_share * qualities.median_normalised(distances)
+                costs += edge_share * qualities.median_normalised(distances, prune=prune)
             if offset_share:
                 scores = geometry.offset.squared_scores(points[u] - expected, points[t])
                 costs += offset_share * qualities.deviation_costs(scores)
-            if settings.prune and not target.pinned.issuperset(edge.codes):
-                costs[costs > 1 + 1e-6] = np.inf
             return costs
 
         def table_of(edge: Compatibility) -> np.ndarray:

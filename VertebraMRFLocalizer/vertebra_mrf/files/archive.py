@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import tokenize
 import types
 import zipfile
 import zlib
@@ -22,7 +23,10 @@ MAX_INDEX_BYTES = 1 << 25
 
 _FORMAT = "vertebra-mrf"
 _INDEX = "model.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError, OverflowError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError, EOFError),
+    *(LookupError, ValueError, TypeError, RuntimeError, OverflowError),
+)
 
 
 def write_archive(path: PathLike, obj: object, version: int) -> None:

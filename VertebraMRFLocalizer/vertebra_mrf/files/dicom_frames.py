@@ -14,6 +14,7 @@ from vertebra_mrf.files.limits import truncated
 
 _PIXEL_DATA = 0x7FE00010
 _UNDEFINED_LENGTH = 0xFFFFFFFF
+_SLICE_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("2", "2.1", "4", "4.1")]  # CT and MR
 _DEFLATED = "1.2.840.10008.1.2.1.99"
 
 
@@ -66,6 +67,8 @@ def read_frames(path: Path) -> list[Frame]:
 
 def _frames_of(path: Path, file: Any) -> list[Frame]:
     if not file.get("Rows") or not file.get("Columns"):
+        if file.file_meta.get("MediaStorageSOPClassUID") in _SLICE_CLASSES:
+            raise EOFError  # pydicom gives up without an error when a file ends early
         return []
     own_groups = file.get("PerFrameFunctionalGroupsSequence") or [{}]
     shared = (file.get("SharedFunctionalGroupsSequence") or [{}])[0]
@@ -81,9 +84,9 @@ def _frames_of(path: Path, file: Any) -> list[Frame]:
 
         position = value("PlanePositionSequence", "ImagePositionPatient")
         cosines = value("PlaneOrientationSequence", "ImageOrientationPatient")
-        spacing_ji = value("PixelMeasuresSequence", "PixelSpacing", file.get("ImagerPixelSpacing") or (1, 1))
+        spacing_ji = value("PixelMeasuresSequence", "PixelSpacing", file.get("ImagerPixelSpacing"))
         axes = unit(np.array(cosines or (1, 0, 0, 0, 1, 0), dtype=float).reshape(2, 3))
-        placed = bool(position and cosines and np.cross(*axes).any())
+        placed = bool(position and cosines and spacing_ji and np.cross(*axes).any())
         return Frame(
             path,
             index,
@@ -96,7 +99,7 @@ def _frames_of(path: Path, file: Any) -> list[Frame]:
             is_complete=is_complete,
             shape_ji=(int(file.Rows), int(file.Columns)),
             position_lps=np.array(position, dtype=float).reshape(3) if placed else None,
-            steps_lps=axes * np.array(spacing_ji, dtype=float).reshape(2, 1)[::-1],
+            steps_lps=axes * np.array(spacing_ji or (1, 1), dtype=float).reshape(2, 1)[::-1],
             rescale=(
                 float(value("PixelValueTransformationSequence", "RescaleSlope", 1)),
                 float(value("PixelValueTransformationSequence", "RescaleIntercept", 0)),

@@ -17,8 +17,10 @@ MAX_DEFLATE_RATIO = 1032
 def check_size(size: Sequence[int], source: str) -> None:
     """Refuse a grid that is empty, too large, or has more than three real axes."""
     shape = " x ".join(map(str, size))
-    if not 0 < math.prod(map(int, size)) <= MAX_VOXELS or min(size) < 1:
-        raise InputError(f"{source} claims {shape} voxels, not 1 to {MAX_VOXELS:,}; crop it or export it again.")
+    if min(size, default=0) < 1:
+        raise truncated(source)
+    if math.prod(map(int, size)) > MAX_VOXELS:
+        raise InputError(f"{source} claims {shape} voxels, more than {MAX_VOXELS:,}; crop it or export it again.")
     if math.prod(size[3:]) > 1:
         raise time_series(source, math.prod(size[3:]))
 
@@ -39,9 +41,7 @@ def time_series(source: str, count: int) -> InputError:
 
 
 def no_orientation(source: str) -> InputError:
-    return InputError(
-        f"The header of {source} gives no orientation, so left and right are unknown; convert it again from DICOM."
-    )
+    return InputError(f"The header of {source} gives no orientation or voxel size; convert it again from DICOM.")
 
 
 def truncated(source: str) -> InputError:

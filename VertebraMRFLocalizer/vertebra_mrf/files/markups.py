@@ -28,6 +28,7 @@ _SCHEMA = (
 )
 _OURS = "vertebraMRF"  # Slicer drops this key on saving, which suits what editing would make stale
 _FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
+_STATUSES = ("undefined", "preview", "defined", "missing")  # 0 to 3 in .fcsv
 _SIGNS = {"LPS": 1.0, "1": 1.0, "RAS": -1.0, "0": -1.0}
 
 
@@ -35,8 +36,8 @@ def read_landmarks(path: PathLike) -> Localization:
     """Read a .mrk.json or .fcsv file, in LPS or RAS. Unplaced points have no position."""
     file = Path(path)
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MB")
+        if not 0 < file.stat().st_size <= MAX_FILE_BYTES:
+            raise ValueError(f"it is empty, or larger than {MAX_FILE_BYTES >> 20} MB")
         if file.suffix.lower() == ".fcsv":
             return Localization(vertebrae_of(_fcsv_points(file.read_text(encoding="utf-8-sig")), f"'{path}'"))
         return _from_json(json.loads(file.read_bytes()), f"'{path}'")
@@ -118,7 +119,7 @@ def _json_points(markup: dict[str, Any]) -> Iterator[LabelledPoint]:
         raise ValueError(f"its unit is {units}, not mm")
     for point in markup.get("controlPoints") or ():
         label, position = point.get("label") or "", point.get("position")
-        placed = position and (point.get("positionStatus") or "defined").strip().lower() == "defined"
+        placed = _is_placed(point.get("positionStatus") or "", label) and position
         yield label, _position(position, sign, label) if placed else None, point.get("description") or ""
 
 
@@ -138,9 +139,16 @@ def _fcsv_points(text: str) -> Iterator[LabelledPoint]:
         cells = dict(zip([*columns, "status"], row, strict=False))  # Slicer's header omits the status column
         if "label" not in cells:
             raise ValueError(f"line {reader.line_num} does not have Slicer's comma-separated columns")
-        placed = cells.get("status", "").strip() not in ("0", "1", "3")  # undefined, preview, missing
+        placed = _is_placed(cells.get("status", ""), cells["label"])
         position = _position([cells[axis] for axis in "xyz"], sign, cells["label"]) if placed else None
         yield cells["label"], position, cells.get("desc", "")
+
+
+def _is_placed(status: str, label: str) -> bool:
+    name = status.strip().lower() or "defined"
+    if name not in (*_STATUSES, *"0123"):
+        raise ValueError(f"the status of '{label}' is '{status}', not one of {', '.join(_STATUSES)}")
+    return name in ("defined", "2")
 
 
 def _sign_of(coordinate_system: object) -> float:

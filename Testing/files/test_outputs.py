@@ -1,0 +1,113 @@
+import csv
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.scan_files import voxel_centres
+from vertebra_mrf.anatomy.levels import level_colour
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.atomic import atomic_path, check_writable, write_text
+from vertebra_mrf.files.picture import write_picture
+from vertebra_mrf.files.report import write_report
+from vertebra_mrf.files.tables import write_csv
+from vertebra_mrf.files.views import views_of
+from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
+from vertebra_mrf.volume.grid import Volume
+
+SHAPE = {
+    "PS": (0, 50, 30),
+    "AS": (0, 20, 30),
+    "PI": (0, 50, 10),
+    "AI": (0, 20, 10),
+    "LT": (25, 70, 22),
+    "RT": (-25, 60, 18),
+}
+CURVED = tuple(
+    Vertebra(level, tuple(Landmark(code, (x + side, y, z + up)) for code, (x, y, z) in SHAPE.items()))
+    for level, side, up in (("L1", 35, 60), ("L2", 50, 30), ("L3", 40, 0))
+)
+
+
+@pytest.fixture(scope="module")
+def beads():
+    """Air with a small bright ball at each landmark of a curved spine."""
+    volume = Volume(np.full((100, 80, 90), -1000, np.int16), np.eye(4))
+    centres = voxel_centres(volume)
+    for point in Localization(CURVED).points_lps.values():
+        volume.voxels_kji[((centres - point) ** 2).sum(axis=-1) <= 5] = 1500
+    return volume
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    write_text(tmp_path / "a.txt", "old")
+
+    def interrupted():
+        with atomic_path(tmp_path / "a.txt") as temporary:
+            temporary.write_text("half")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "old")]
+    for path, message in ((tmp_path, "is a folder"), (tmp_path / "a.txt" / "b", "not a folder")):
+        with pytest.raises(InputError, match=message):
+            check_writable(path)
+
+
+def test_text_stays_text_in_a_table(tmp_path):
+    write_csv(tmp_path / "t.csv", "abcd", [{"a": "=1+1", "b": -1.5, "c": 'x,"y"\nü'}])
+    with (tmp_path / "t.csv").open(encoding="utf-8", newline="") as file:
+        assert list(csv.reader(file))[1] == ["'=1+1", "-1.5", 'x,"y"\nü', ""]
+
+
+def test_the_report_has_the_public_fields(tmp_path):
+    doubtful = replace(CURVED[2], confidence=np.float32(0.25), level_confidence=0.5, review_reasons=("Why.",))
+    write_report(tmp_path / "r.json", Localization((doubtful,)))
+    (entry,) = json.loads((tmp_path / "r.json").read_text())["vertebrae"]
+    assert [entry[key] for key in ("level", "confidence", "level_confidence", "needs_review")] == [
+        "L3",
+        0.25,
+        0.5,
+        True,
+    ]
+    assert (entry["centre_lps"], entry["landmarks"][0]["position_lps"]) == ([40, 35, 20], [40, 50, 30])
+
+
+def test_both_views_pass_through_the_points_they_show(beads):
+    views = views_of(beads, CURVED, 300)
+    assert [len(view.shown[0]) for view in views] == [4, 2]
+    for view in views:
+        for vertebra, codes in zip(CURVED, view.shown, strict=True):
+            for code in codes:
+                x, y = view.to_pixels(vertebra.points_lps[code]).astype(int)
+                assert view.pixels[y, x] == 255
+    front, back = (views[0].to_pixels(CURVED[0].points_lps[code]) for code in ("AS", "PI"))
+    assert (front < back).all()  # the front is on the left and the head at the top
+
+
+def test_a_doubtful_vertebra_is_drawn_hollow(beads, tmp_path):
+    vertebrae = (CURVED[0], replace(CURVED[1], review_reasons=("Why.",)))
+    write_picture(tmp_path / "p.png", beads, Localization(vertebrae))
+    view, picture = views_of(beads, vertebrae, 900)[0], np.asarray(Image.open(tmp_path / "p.png"))
+    (x, y), (doubtful_x, doubtful_y) = (view.to_pixels(v.points_lps["AS"]).astype(int) for v in vertebrae)
+    np.testing.assert_allclose(picture[y, x], np.multiply(level_colour("L1"), 255), atol=1)
+    assert (picture[doubtful_y - 2, doubtful_x - 2] == 255).all()
+
+
+def test_a_2d_image_is_shown_as_it_is():
+    pixels = np.zeros((1, 40, 50), np.uint8)
+    pixels[0, 5:15, 30:45] = 200
+    (view,) = views_of(Volume(pixels, np.eye(4)), [Vertebra("", (Landmark("spot", (35, 10, 0)),))], 40)
+    assert ((view.pixels > 127) == (pixels[0] > 0)).all()
+    np.testing.assert_allclose(view.to_pixels(np.array([35, 10, 0])), [35.5, 10.5])
+
+
+@pytest.mark.parametrize(
+    "vertebrae", [(), (Vertebra("L1", (Landmark("PS", None),)),), (Vertebra("", CURVED[0].landmarks),)]
+)
+def test_scant_results_still_give_a_picture(beads, tmp_path, vertebrae):
+    write_picture(tmp_path / "p.JPG", beads, Localization(vertebrae), "Caption", height=200)
+    assert 200 < Image.open(tmp_path / "p.JPG").height < 300

@@ -1,0 +1,120 @@
+import argparse
+import csv
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from support.scan_files import voxel_centres
+from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.cli import measure as command
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.dataset import read_case
+from vertebra_mrf.landmarks import Landmark, Localization, Vertebra, as_point
+from vertebra_mrf.measurements.density import mean_density_hu
+from vertebra_mrf.measurements.results import COLUMNS
+from vertebra_mrf.measurements.run import measure
+from vertebra_mrf.volume.grid import Volume, affine
+
+BOX = {"PS": (0, 15, 12), "AS": (0, -15, 12), "PI": (0, 15, -12), "AI": (0, -15, -12)}
+BOX |= {"LT": (35, 35, 5), "RT": (-35, 35, 5)}
+
+
+def vertebra(level, centre=(0, 0, 0), turn=(0, 0, 0), world=(0, 0, 0), **changed):
+    """A box turned by degrees about x, y and z. About x, a positive turn lowers its front."""
+    own, outer = (Rotation.from_euler("xyz", angles, degrees=True) for angles in (turn, world))
+    points = {code: p and as_point(outer.apply(own.apply(p) + centre)) for code, p in (BOX | changed).items()}
+    return Vertebra(level, tuple(Landmark(code, point) for code, point in points.items()))
+
+
+def measured(*vertebrae, image=None):
+    return measure(Localization(vertebrae), image)
+
+
+def test_a_wedged_body():
+    result = measured(vertebra("L1", turn=(20, 5, 9), AS=(0, -15, 12 - 16)))
+    found = [result.value("L1", name) for name in ("anterior_height", "posterior_height", "wedge_ratio", "body_depth")]
+    assert found == pytest.approx([8, 24, 1 / 3, (34 + 30) / 2])
+
+
+@pytest.mark.parametrize("world", [(0, 0, 0), (25, -15, 140)])
+def test_a_forward_slip_is_positive_and_does_not_add_to_the_disc(world):
+    result = measured(vertebra("L4", (0, -6, 33), world=world), vertebra("L5", world=world))
+    found = [result.value("L4-L5", name) for name in ("anterior_disc_height", "posterior_disc_height", "slip")]
+    assert found == pytest.approx([9, 9, 6])
+
+
+@pytest.mark.parametrize("world", [(0, 0, 0), (25, -15, 140)])
+def test_curves_have_their_clinical_signs_however_the_patient_lies(world):
+    turns = {"T4": 20, "T12": -15, "L1": -12, "L5": 18}
+    spine = [vertebra(level, (0, 0, -40 * n), (turn, 0, 0), world) for n, (level, turn) in enumerate(turns.items())]
+    sacrum = vertebra("S1", (0, 10, -155), (38, 0, 0), world, PI=None, AI=None, LT=None, RT=None)
+    result = measured(*spine, sacrum)
+    assert result.value("spine", "kyphosis_t4_t12") == pytest.approx(35)
+    assert result.value("spine", "lordosis_l1_s1") == pytest.approx(50)
+    assert [result.value("L5-S1", name) for name in ("disc_angle", "segment_angle")] == pytest.approx([20, 20])
+    assert result.value("L5-S1", "anterior_disc_height") > result.value("L5-S1", "posterior_disc_height") + 10
+    assert {item.where for item in result.items if "-" in item.where} == {"T12-L1", "L5-S1"}
+
+
+def test_cobb_angle_and_rotation():
+    tilts = {"T5": 4, "T6": 17, "T9": 0, "L1": -13, "L2": -5}
+    result = measured(*(vertebra(level, turn=(10, tilt, 0)) for level, tilt in tilts.items()))
+    assert (result.value("spine", "cobb_angle"), result.cobb_levels) == (pytest.approx(30), "T6-L1")
+    assert result.value("L1", "coronal_tilt") == pytest.approx(13)  # its left tip is the higher
+    turned = vertebra("L1", turn=(10, 0, 14))
+    assert turned.points_lps["AS"][0] > turned.points_lps["PS"][0]  # its front points to the left
+    assert measured(turned).value("L1", "axial_rotation") == pytest.approx(14)
+
+
+def test_only_what_needs_a_missing_point_is_empty():
+    result = measured(vertebra("L1", (0, 0, 33), AS=None), vertebra("L2", LT=None))
+    assert {(item.where, item.name) for item in result.items if item.value is not None} == {
+        ("L1", "posterior_height"),
+        *(("L2", name) for name in ("anterior_height", "posterior_height", "wedge_ratio", "body_depth")),
+        *(("L1-L2", name) for name in ("anterior_disc_height", "posterior_disc_height", "slip", "disc_angle")),
+    }
+    assert [(row["level"], tuple(row)) for row in result.rows()] == [
+        (level, COLUMNS) for level in ("L1", "L2", "spine")
+    ]
+
+
+def test_points_in_one_place_give_no_ratio_or_angle():
+    flat = dict.fromkeys(BOX, (0, 0, 1))
+    result = measured(vertebra("L1", **flat), vertebra("L2", **flat))
+    assert result.value("L1", "wedge_ratio") is result.value("L1-L2", "disc_angle") is None
+    assert measured().rows() == []
+
+
+def test_density_leaves_out_the_cortex():
+    grid = Volume(np.empty((80, 100, 100)), affine(np.eye(3), np.array([-50, -50, -40])))
+    own = np.abs(Rotation.from_euler("x", 25, degrees=True).inv().apply(voxel_centres(grid).reshape(-1, 3)))
+    voxels = np.select([(own < (17, 12, 9)).all(axis=1), (own < (20, 15, 12)).all(axis=1)], [140, 700], -80)
+    ct, body = Volume(voxels.reshape(80, 100, 100), grid.ijk_to_lps), vertebra("L1", turn=(25, 0, 0))
+    result = measured(body, image=ct)
+    assert result.value("L1", "density") == pytest.approx(140)
+    assert np.isnan(mean_density_hu(Volume(ct.voxels_kji[:42], ct.ijk_to_lps), result.regions[0]))
+    assert measured(body, image=Volume(ct.voxels_kji + 80, ct.ijk_to_lps)).value("L1", "density") is None
+    with pytest.raises(InputError, match="outside the scan"):
+        measured(vertebra("L1", (0, 0, 200)), image=ct)
+
+
+@pytest.mark.parametrize("name", ["verse005", "verse007", "ts-s0002"])
+def test_density_regions_lie_inside_the_published_masks(spine_ct, name):
+    case = read_case(spine_ct, name)
+    mask, regions = case.read_mask(), measure(case.landmarks_path).regions
+    assert len(regions) >= 3
+    for region in regions:
+        own = Volume((mask.voxels_kji == VERSE_IDS[region.level]).astype(np.uint8), mask.ijk_to_lps)
+        assert mean_density_hu(own, region) > 0.97
+
+
+def test_the_command_prints_and_writes_the_table(spine_ct, tmp_path, capsys):
+    parser = argparse.ArgumentParser()
+    command.add_arguments(parser)
+    paths = [spine_ct / "verse005.mrk.json", "--image", spine_ct / "verse005.nii.gz", "-o", tmp_path / "m.csv"]
+    assert command.run(parser.parse_args(map(str, paths))) == 0
+    first = next(csv.DictReader((tmp_path / "m.csv").read_text().splitlines()))
+    assert float(first["posterior_height_mm"]) == pytest.approx(np.linalg.norm([0.91, 6.27, 23.77]), abs=0.01)
+    assert 0 < float(first["density_hu"]) < 300
+    assert "24.6" in capsys.readouterr().out

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -17,7 +19,7 @@ from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_geometry, no_orie
 from vertebra_mrf.files.nifti import is_sheared, read_nifti, write_sheared_nifti
 from vertebra_mrf.volume.grid import AIR_HU, Volume
 
-ImageSource = PathLike | sitk.Image | Volume
+ImageSource: TypeAlias = PathLike | sitk.Image | Volume
 
 _NIFTI = (".nii.gz", ".nii")
 _SCAN_IO = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
@@ -78,8 +80,8 @@ def to_sitk(volume: Volume) -> sitk.Image:
     return image
 
 
-def write_volume(path: PathLike, volume: Volume) -> None:
-    """Write NIfTI, NRRD or MetaImage, as the suffix says, keeping a sheared grid."""
+def write_volume(path: PathLike, volume: Volume, metadata: Mapping[str, str] | None = None) -> None:
+    """Write NIfTI, NRRD or MetaImage, as the suffix says, keeping a sheared grid. NIfTI drops `metadata`."""
     suffix = suffix_of(Path(path), _WRITABLE)
     if not suffix:
         raise InputError(f"Cannot write a volume as '{path}'; end the name in {', '.join(_WRITABLE)}.")
@@ -88,8 +90,11 @@ def write_volume(path: PathLike, volume: Volume) -> None:
         if suffix in _NIFTI and is_sheared(volume.ijk_to_lps):
             write_sheared_nifti(plain, volume)
         else:
+            image = to_sitk(volume)
+            for key, value in (metadata or {}).items():
+                image.SetMetaData(key, value)
             try:
-                sitk.WriteImage(to_sitk(volume), itk_name(plain), useCompression=True)
+                sitk.WriteImage(image, itk_name(plain), useCompression=True)
             except RuntimeError as error:
                 raise InputError(f"Cannot write '{path}'; check that the disk has room.") from error
         plain.replace(temporary)

@@ -22,7 +22,7 @@ from vertebra_mrf.volume.grid import Volume
 LANDMARK_SUFFIXES = (".mrk.json", ".fcsv")
 MAX_FILE_BYTES = 1 << 26
 
-_SCHEMA = (
+SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/"
     "Modules/Loadable/Markups/Resources/Schema/markups-schema-v1.0.3.json#"
 )
@@ -82,7 +82,7 @@ def write_landmarks(path: PathLike, localization: Localization) -> None:
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points}
     centres = {v.level: _rounded(v.pose_centre_lps) for v in vertebrae if v.pose_centre_lps is not None}
     ours = {"notes": localization.notes, "centresLPS": centres}
-    write_text(path, json.dumps({"@schema": _SCHEMA, "markups": [markup], _OURS: ours}, indent=1) + "\n")
+    write_text(path, json.dumps({"@schema": SCHEMA, "markups": [markup], _OURS: ours}, indent=1) + "\n")
 
 
 def _control_point(vertebra: Vertebra, landmark: Landmark) -> dict[str, Any]:

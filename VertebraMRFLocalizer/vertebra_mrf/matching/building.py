@@ -22,15 +22,11 @@ from vertebra_mrf.matching.sparse_model import Compatibility, ModelObject, Spars
 _PRIOR_DEVIATION_MM = 4.0
 
 
-def build_sparse_model(
-    examples: Sequence[MatchExample],
-    settings: MatchSettings,
-    descriptors: tuple[PointDescriptor, EdgeDescriptor | None] | None = None,
-) -> SparseModel:
-    """A model of whichever codes the examples have. `descriptors` replaces those that the settings name."""
+def build_sparse_model(examples: Sequence[MatchExample], settings: MatchSettings) -> SparseModel:
+    """A model of whichever codes the examples have."""
     if not (examples := [example for example in examples if example.points_lps]):
         raise InputError("There are no landmarks to learn from; label at least one example.")
-    point_descriptor, edge_descriptor = descriptors or _descriptors_of(settings)
+    point_descriptor, edge_descriptor = _descriptors_of(settings)
     codes = codes_of(examples)
     edges = delaunay_edges([e.points_lps for e in examples], codes, 2 if examples[0].volume.is_2d else 3)
     appearance, deviations = defaultdict(list), defaultdict(list)

@@ -1,0 +1,41 @@
+"""Repeat the thesis's experiment on single lumbar vertebrae, and write its tables and a plot."""
+
+import argparse
+from importlib.util import find_spec
+from pathlib import Path
+
+from vertebra_mrf.cli.common import progress_bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", metavar="DATASET", help="a folder of scans, each with its CASE.mrk.json")
+    parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="for the tables and the plot")
+    parser.add_argument("--folds", type=int, default=5, metavar="N", help="split by patient (default: 5)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the same seed gives the same errors")
+    parser.add_argument("--cache", metavar="FOLDER", help="reuse the default preset's fold models from `evaluate`")
+    parser.add_argument("--no-default", action="store_true", help="leave out the default preset, which trains longest")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from vertebra_mrf.evaluation.thesis_experiment import default_trials, thesis_trials
+    from vertebra_mrf.evaluation.thesis_plot import write_plot
+    from vertebra_mrf.evaluation.thesis_tables import write_tables
+    from vertebra_mrf.files.atomic import check_writable
+    from vertebra_mrf.files.dataset import read_dataset
+    from vertebra_mrf.progress import part
+    from vertebra_mrf.training.presets import Recipe
+
+    folder, recipe = Path(arguments.output), Recipe(seed=arguments.seed, cache=arguments.cache)
+    check_writable(folder / "results.md")
+    cases = read_dataset(arguments.dataset)
+    with progress_bar() as progress:
+        share = 1.0 if arguments.no_default else 0.3
+        trials = thesis_trials(cases, arguments.folds, recipe.seed, part(progress, 0, share))
+        if not arguments.no_default:
+            trials += default_trials(cases, arguments.folds, recipe, part(progress, share, 1))
+    print(write_tables(folder, trials))
+    if find_spec("matplotlib"):
+        write_plot(folder / "errors.png", trials)
+    else:
+        print("There is no plot, as matplotlib is missing; run pip install 'vertebra-mrf[plot]' to get one.")
+    return 0

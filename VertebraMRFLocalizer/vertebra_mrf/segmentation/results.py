@@ -60,7 +60,7 @@ class VertebraSeed:
 
 @dataclass(frozen=True, eq=False)
 class Seeds:
-    """A uint8 label map on the CT's grid (VerSe's ids, `BACKGROUND_LABEL`, 0 for undecided), and each vertebra's seed."""
+    """A uint8 label map on the CT's grid (VerSe's ids, `BACKGROUND_LABEL`, 0 if undecided), and each level's seed."""
 
     labels: Volume
     vertebrae: tuple[VertebraSeed, ...]

@@ -1,0 +1,127 @@
+"""Dense correspondence: one symmetric template mesh, drawn onto every specimen of a region."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from vertebra_mrf.anatomy.frames import nearest_rotation
+from vertebra_mrf.anatomy.levels import usual_index
+from vertebra_mrf.segmentation.mesh import Topology, isosurface, transformed
+from vertebra_mrf.segmentation.specimens import Specimen, axes_from
+from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.volume.sampling import sample
+
+_NORMAL_MM = 5.0  # in matching, opposite normals count as twice this distance: the sides of a thin process stay apart
+_RIGID_STEPS = 5
+_STIFFNESSES = (30.0, 15.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """A mesh in the vertebra's own frame. Vertex `mirror[n]` is the counterpart of vertex `n` on the other side."""
+
+    level: str
+    vertices: np.ndarray
+    topology: Topology
+    mirror: np.ndarray
+
+    def mirrored(self, vertices: np.ndarray) -> np.ndarray:
+        return vertices[..., self.mirror, :] * (-1, 1, 1)
+
+
+def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The 4 x 4 rotation, scaling and shift that best takes (n, 3) `source` points to `target`."""
+    a, b = source - source.mean(axis=0), target - target.mean(axis=0)
+    linear = nearest_rotation(b.T @ a) * np.linalg.norm(b) / np.linalg.norm(a)
+    return affine(linear, target.mean(axis=0) - linear @ source.mean(axis=0))
+
+
+def make_template(specimens: Sequence[Specimen], level: str, vertex_count: int) -> Template:
+    """The left half and its reflection of the most symmetric whole specimen near `level`."""
+    ranked = sorted(specimens, key=lambda s: abs(usual_index(s.level) - usual_index(level)) + 200 * s.cut_share)[:6]
+    specimen, (_, frame) = min(((s, _symmetry(s)) for s in ranked), key=lambda pair: pair[1][0])
+    reach = np.abs(transformed(np.linalg.inv(frame), specimen.points_lps)).max(axis=0) + 4
+    blurred = Volume(ndimage.gaussian_filter(specimen.mask.voxels_kji, 0.7), specimen.mask.ijk_to_lps)
+    step_mm = 2.0
+    for _ in range(2):  # the first mesh tells which step gives the wanted count
+        half = np.ceil(reach / step_mm)
+        grid = Volume(np.empty((2 * half[::-1]).astype(int)), affine(np.eye(3) * step_mm, (0.5 - half) * step_mm))
+        points = grid.to_lps(np.indices(grid.voxels_kji.shape)[::-1].transpose(1, 2, 3, 0))
+        points[..., 0] = np.abs(points[..., 0])
+        values = np.pad(sample(blurred, transformed(frame, points), outside=0)[1:-1, 1:-1, 1:-1], 1)
+        parts = ndimage.label(values > 0.35)[0]
+        values[(parts > 0) & (parts != np.bincount(parts[parts > 0]).argmax())] = 0
+        vertices, triangles = isosurface(Volume(values, grid.ijk_to_lps), 0.35)
+        step_mm *= np.sqrt(len(vertices) / vertex_count)
+    mirror = KDTree(vertices).query(vertices * (-1, 1, 1))[1]
+    topology = Topology(triangles)
+    return Template(specimen.level, topology.smoothed(vertices, 2), topology, mirror)
+
+
+def correspond(template: Template, specimens: Sequence[Specimen]) -> np.ndarray:
+    """(specimens, vertices, 3) positions in LPS of the template's vertices on each specimen.
+
+    Levels are taken outwards from the template's, each starting from the mean of the nearest level done, so that
+    no single deformation is large.
+    """
+    indices = np.array([usual_index(specimen.level) for specimen in specimens])
+    home = usual_index(template.level)
+    surfaces = np.empty((len(specimens), *template.vertices.shape))
+    means = {home: template.vertices}
+    for index in sorted(set(indices), key=lambda index: abs(index - home)):
+        start = means[min(means, key=lambda done: abs(done - index))]
+        aligned = [start]
+        for n in np.flatnonzero(indices == index):
+            mean = np.mean(aligned[1:] if len(aligned) > 2 else aligned, axis=0)
+            surfaces[n] = _register((mean + template.mirrored(mean)) / 2, template.topology, specimens[n])
+            aligned.append(transformed(similarity(surfaces[n], start), surfaces[n]))
+        means[index] = np.mean(aligned[1:], axis=0)
+    return surfaces
+
+
+def _symmetry(specimen: Specimen) -> tuple[float, np.ndarray]:
+    """The mean distance in mm between a specimen and its reflection, and the 4 x 4 frame on its mirror plane."""
+    points, tree = specimen.points_lps[:600], KDTree(specimen.points_lps)
+    centre, left = specimen.points_lps.mean(axis=0), specimen.axes[:, 0]
+    for _ in range(15):
+        distances, nearest = tree.query(points - 2 * np.outer((points - centre) @ left, left))
+        partners = specimen.points_lps[nearest]
+        centre = (points + partners).mean(axis=0) / 2
+        scatter = (points - centre).T @ (partners - centre)
+        normal = np.linalg.eigh(scatter + scatter.T)[1][:, 0]
+        left = normal * np.sign(normal @ left)
+    return float(distances.mean()), affine(axes_from(left, specimen.axes[:, 2]), centre)
+
+
+def _register(start: np.ndarray, topology: Topology, specimen: Specimen) -> np.ndarray:
+    """Iterated closest points in both directions: first a similarity, then an ever softer membrane."""
+    centred = (start - start.mean(axis=0)) @ specimen.axes.T
+    scale = np.sqrt(specimen.points_lps.var(axis=0).sum() / centred.var(axis=0).sum())
+    vertices = centred * scale + specimen.points_lps.mean(axis=0)
+    targets = np.hstack([specimen.points_lps, _NORMAL_MM * specimen.normals])
+    tree = KDTree(targets)
+
+    def pairs(normals: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
+        seen = np.flatnonzero(specimen.mask.depth_mm(vertices) > 1)[::stride]
+        own = np.hstack([vertices, _NORMAL_MM * normals])[seen]
+        back = np.arange(len(targets) // stride)
+        forth = tree.query(own, eps=0.5)[1]
+        return np.r_[seen, seen[KDTree(own, balanced_tree=False).query(targets[back], eps=0.5)[1]]], np.r_[forth, back]
+
+    for _ in range(_RIGID_STEPS):
+        source, target = pairs(topology.normals(vertices), 5)
+        vertices = transformed(similarity(vertices[source], specimen.points_lps[target]), vertices)
+    for stiffness in _STIFFNESSES:
+        normals, stride = topology.normals(vertices), 3 if stiffness > 3 else 1
+        source, target = pairs(normals, stride)
+        gaps = specimen.points_lps[target] - vertices[source]
+        counts = np.bincount(source, minlength=len(vertices))
+        wanted = np.stack([np.bincount(source, gap, len(vertices)) for gap in gaps.T], axis=1)
+        wanted /= np.maximum(counts, 1)[:, None]
+        vertices = vertices + topology.displacement(wanted, normals, counts * stride / 2, stiffness, 0.3)
+        slide = topology.smoothed(vertices) - vertices  # keeps the triangles even without shrinking the surface
+        vertices += 0.5 * (slide - normals * (slide * normals).sum(axis=1, keepdims=True))
+    return vertices

@@ -1,0 +1,94 @@
+"""The last step: each vertex moves to the bone's edge, beyond what the shape modes can express.
+
+The strongest gradient is often the neighbour's cortex or a rib's. So a small network reads the image round the
+vertex's normal and gives the chance that this vertebra's own edge lies at each distance along it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.anatomy.levels import usual_index
+from vertebra_mrf.progress import Progress
+from vertebra_mrf.refinement.network import Network, NetworkSettings, fit_network, softmax
+from vertebra_mrf.segmentation.shape import Shape
+from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.volume.sampling import sample, sample_patches
+
+_DISTANCES_MM = np.arange(-6, 6.1, 0.75)
+_STIFFNESSES = (1.5, 0.6, 0.3, 0.15, 0.08)
+_SETTINGS = NetworkSettings(components=128, hidden=(128, 96), epochs=4, batch=256, weight_decay=0.1, input_noise=0.1)
+
+
+def _rays(radius_mm: float, turn: float, heights_mm: np.ndarray) -> list[tuple[float, float, float]]:
+    angles = (np.arange(4 if radius_mm else 1) + turn) * np.pi / 2
+    return [(radius_mm * np.cos(angle), radius_mm * np.sin(angle), z) for angle in angles for z in heights_mm]
+
+
+_PATCH_MM = np.array(
+    _rays(0, 0, np.arange(-9, 9.1, 1))
+    + _rays(2, 0.5, np.arange(-7.2, 7.3, 1.2))
+    + _rays(4.5, 0, np.arange(-6, 6.1, 1.5))
+    + _rays(8, 0.5, np.arange(-6, 6.1, 4))
+)
+
+
+def fit_edges(image: Volume, network: Network, shape: Shape) -> np.ndarray:
+    """Vertices on the bone's edge. Those of which the network is unsure follow their neighbours."""
+    topology, vertices = shape.model.topology, shape.vertices_lps
+    for stiffness in _STIFFNESSES:
+        normals = topology.normals(vertices)
+        chances = softmax(network(edge_features(image, shape, vertices, normals, slice(None))))[:, :-1]
+        found = chances.sum(axis=1) + 1e-6
+        distances = chances @ _DISTANCES_MM / found
+        variances = np.maximum(chances @ _DISTANCES_MM**2 / found - distances**2, 0)
+        weights = image.contains(vertices) * found / (0.5 + variances)
+        vertices = vertices + topology.displacement(normals * distances[:, None], normals, weights, stiffness, 0.05)
+    return vertices
+
+
+def edge_features(
+    image: Volume,
+    shape: Shape,
+    vertices_lps: np.ndarray,
+    normals: np.ndarray,
+    rows: np.ndarray | slice,
+    gain: float = 1.0,
+) -> np.ndarray:
+    """(rows, features): the image in a patch along each normal, and where on which vertebra that is.
+
+    The right side is read as in a mirror, so both sides teach the same thing.
+    """
+    places = shape.model.mean(shape.level)[: len(vertices_lps)][rows]
+    normals, side = normals[rows], np.where(places[:, :1] < 0, -1.0, 1.0)
+    own_normals = normals @ shape.axes
+    across = unit(np.cross(normals, shape.axes[:, 2] + 0.5 * shape.axes[:, 1]))
+    axes = np.stack([across * side, np.cross(normals, across), normals], axis=2)
+    values = sample_patches(image, vertices_lps[rows], axes, _PATCH_MM)
+    values = np.arcsinh(values.clip(-200, 1500) * np.float32(gain / 250))
+    mirror = np.column_stack([side, np.ones((len(side), 2))])
+    blur_mm = np.linalg.norm(normals @ image.ijk_to_lps[:3, :3], axis=1)
+    level = np.full(len(side), usual_index(shape.level) / 6)
+    return np.column_stack([values, own_normals * mirror, places * mirror / 20, blur_mm / 2, level]).astype(np.float32)
+
+
+def edge_targets(mask: Volume, vertices_lps: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """Distance along each normal to the nearest place where it leaves the mask; NaN if there is none in reach."""
+    values = sample(mask, vertices_lps[:, None] + normals[:, None] * _DISTANCES_MM[:, None]) - 0.5
+    before, after = values[:, :-1], values[:, 1:]
+    crossings = _DISTANCES_MM[:-1] + np.diff(_DISTANCES_MM) * before / np.maximum(before - after, 1e-6)
+    crossings[(before <= 0) | (after > 0)] = np.inf
+    nearest = crossings[np.arange(len(values)), np.abs(crossings).argmin(axis=1)]
+    return np.where(np.isfinite(nearest), nearest, np.nan)
+
+
+def train_edges(
+    features: Sequence[np.ndarray], targets_mm: Sequence[np.ndarray], rng: np.random.Generator, progress: Progress
+) -> Network:
+    """The network has one class for each distance, and a last one for no edge in reach."""
+    distances = np.concatenate(targets_mm).astype(np.float32)[:, None]
+    shares = np.nan_to_num(np.maximum(1 - np.abs(distances - _DISTANCES_MM) / np.diff(_DISTANCES_MM)[0], 0))
+    wanted = np.hstack([shares, np.isnan(distances)]).astype(np.float32)
+    inputs = np.concatenate(features)
+    return fit_network(inputs, wanted.shape[1], lambda out, rows: softmax(out) - wanted[rows], _SETTINGS, rng, progress)

@@ -1,0 +1,35 @@
+"""From surfaces to a label map in which neighbours never overlap."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from vertebra_mrf.segmentation.mesh import enclosed
+from vertebra_mrf.volume.grid import Volume
+
+Surface = tuple[np.ndarray, np.ndarray]
+"""Vertices in LPS, and triangles."""
+
+
+def empty_labels(grid: Volume) -> Volume:
+    return Volume(np.zeros(grid.voxels_kji.shape, np.uint8), grid.ijk_to_lps)
+
+
+def label_map(grid: Volume, surfaces: Mapping[int, Surface]) -> Volume:
+    """Surfaces by label, filled on a grid. A voxel that two enclose goes to the one in which it lies deeper."""
+    labels, trees = empty_labels(grid), {label: KDTree(vertices) for label, (vertices, _) in surfaces.items()}
+    for label, (vertices, triangles) in surfaces.items():
+        box = labels.crop(vertices, 0)
+        inside = enclosed(vertices, triangles, box)
+        for rival in np.unique(box.voxels_kji[inside & (box.voxels_kji > 0)]):
+            contested = np.nonzero(inside & (box.voxels_kji == rival))
+            points = box.to_lps(np.column_stack(contested[::-1]))
+            inside[contested] = trees[label].query(points)[0] > trees[rival].query(points)[0]
+        box.voxels_kji[inside] = label
+    return labels
+
+
+def dice(a: np.ndarray, b: np.ndarray) -> float:
+    """Overlap of two boolean arrays: 1 if they are equal, and 0 if they share nothing."""
+    return float(2 * np.count_nonzero(a & b) / max(1, np.count_nonzero(a) + np.count_nonzero(b)))

@@ -1,0 +1,47 @@
+"""Reading a case's label map, and refusing one that does not fit its CT."""
+
+import numpy as np
+
+from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.dataset import Case
+from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS
+from vertebra_mrf.volume.grid import Volume, box_corners
+
+_BODY_MM = 5.0
+
+
+def checked_labels(labels: Volume, source: str) -> Volume:
+    """A label map as uint8, having checked that it holds VerSe's ids. Other structures' ids become background."""
+    voxels = labels.voxels_kji
+    if voxels.min() < 0 or (voxels.dtype.kind == "f" and (voxels != np.rint(voxels)).any()):
+        raise InputError(f"'{source}' is not a label map; give each vertebra one whole number, and the rest 0.")
+    voxels = np.where(voxels <= max(VERSE_IDS.values()), voxels, 0).astype(np.uint8)
+    if voxels.max() < VERSE_IDS[SEGMENTED_LEVELS[0]]:
+        raise InputError(f"'{source}' names no vertebra; label them with VerSe's ids (C2 = 2, T1 = 8, L1 = 20).")
+    return Volume(voxels, labels.ijk_to_lps)
+
+
+def checked_mask(case: Case, volume: Volume) -> Volume | None:
+    """The case's label map, if it has one, having checked it against the CT's grid and the landmarks."""
+    mask = case.read_mask()
+    if mask is None:
+        return None
+    corners_ijk = box_corners(np.zeros(3), volume.size_ijk - 1)
+    drift = np.abs(mask.to_ijk(volume.to_lps(corners_ijk)) - corners_ijk).max()
+    if mask.voxels_kji.shape != volume.voxels_kji.shape or drift > 0.25:
+        raise InputError(
+            f"The mask '{case.mask_path}' is not on the grid of its CT; export it with that CT as the reference volume."
+        )
+    labels = checked_labels(mask, str(case.mask_path))
+    for vertebra in case.vertebrae:
+        centre, label = vertebra.centre_lps, VERSE_IDS.get(vertebra.level)
+        if centre is None or vertebra.level not in SEGMENTED_LEVELS or not {"AS", "PI"} <= set(vertebra.points_lps):
+            continue
+        body = labels.crop(centre, _BODY_MM).voxels_kji
+        if not (body == label).any() and ((body > 0).mean() > 0.5 or (labels.voxels_kji == label).any()):
+            raise InputError(
+                f"The mask '{case.mask_path}' does not have {vertebra.level} (id {label}) where the landmarks do; "
+                "check that both belong to this scan and name its levels alike."
+            )
+    return labels

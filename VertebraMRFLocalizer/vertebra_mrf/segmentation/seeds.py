@@ -1,0 +1,65 @@
+"""Seeds for other tools: where each vertebra lies, and voxels that are safely inside or outside it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.segmentation.fitting import Fit
+from vertebra_mrf.segmentation.labelling import empty_labels
+from vertebra_mrf.segmentation.mesh import enclosed
+from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, VertebraSeed
+from vertebra_mrf.volume.grid import Volume
+
+_ROI_MARGIN_MM = 8.0
+_INSIDE_MM = 1.5
+_BACKGROUND_MM = (2.5, 8.0)
+
+
+def vertebra_seed(fit: Fit) -> VertebraSeed:
+    """Transform, box and surface, from the landmarks alone."""
+    shape = fit.seed
+    along = shape.vertices_lps @ shape.axes
+    low, high = along.min(axis=0) - _ROI_MARGIN_MM, along.max(axis=0) + _ROI_MARGIN_MM
+    return VertebraSeed(
+        level=shape.level,
+        label=VERSE_IDS[shape.level],
+        model_to_lps=shape.model_to_lps,
+        roi_centre_lps=shape.axes @ (low + high) / 2,
+        roi_axes=shape.axes,
+        roi_size_mm=high - low,
+        vertices_lps=shape.vertices_lps,
+        triangles=fit.triangles,
+    )
+
+
+def seed_labels(labels: Volume, fits: Sequence[Fit]) -> Volume:
+    """The cores of the segments in `labels`, and a shell of background round them, with undecided voxels between.
+
+    A core is where the search and the edge fit agree. The warped mean shape alone would miss the thin processes.
+    """
+    seeds = empty_labels(labels)
+    for fit in fits:
+        box, shell = _within(fit, _BACKGROUND_MM[1], seeds)
+        box.voxels_kji[shell] = BACKGROUND_LABEL
+    for fit in fits:
+        box, near = _within(fit, _BACKGROUND_MM[0], seeds)
+        box.voxels_kji[near] = 0
+    seeds.voxels_kji[labels.voxels_kji > 0] = 0
+    for fit in fits:
+        label = VERSE_IDS[fit.vertebra.level]
+        box, core = _within(fit, -_INSIDE_MM, seeds)
+        core &= enclosed(fit.searched.vertices_lps, fit.triangles, box) & (_box(fit, labels).voxels_kji == label)
+        box.voxels_kji[core] = label
+    return seeds
+
+
+def _box(fit: Fit, grid: Volume) -> Volume:
+    return grid.crop(fit.vertices_lps, _BACKGROUND_MM[1])
+
+
+def _within(fit: Fit, distance_mm: float, grid: Volume) -> tuple[Volume, np.ndarray]:
+    """A view of the grid round a fit, and its voxels inside the surface once that has been moved outwards."""
+    box = _box(fit, grid)
+    moved = fit.vertices_lps + distance_mm * fit.seed.model.topology.normals(fit.vertices_lps)
+    return box, enclosed(moved, fit.triangles, box)

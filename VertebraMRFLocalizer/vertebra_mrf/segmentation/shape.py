@@ -1,0 +1,117 @@
+"""The statistical shape model of a region of the spine, and how it is fitted to landmarks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vertebra_mrf.anatomy.levels import usual_index
+from vertebra_mrf.refinement.poses import rotations
+from vertebra_mrf.segmentation.mesh import Topology, transformed
+from vertebra_mrf.volume.grid import affine
+
+_POSE_PARAMETERS = 7  # shift, turn and logarithm of the scale
+_LANDMARK_MM = 1.5
+_TURN_RADIANS = 0.4
+_LOG_SCALE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    """Points are a mesh's vertices and then the landmarks `codes`, in millimetres.
+
+    `means` is (levels, points, 3), from the level whose `usual_index` is `first_index`. `modes` is (modes, points, 3).
+    """
+
+    first_index: int
+    codes: tuple[str, ...]
+    triangles: np.ndarray
+    means: np.ndarray
+    modes: np.ndarray
+
+    @cached_property
+    def topology(self) -> Topology:
+        return Topology(self.triangles)
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """The modes as float32 (points, 3, modes)."""
+        return np.ascontiguousarray(self.modes.transpose(1, 2, 0), np.float32)
+
+    def knows(self, level: str) -> bool:
+        return 0 <= usual_index(level) - self.first_index < len(self.means)
+
+    def mean(self, level: str) -> np.ndarray:
+        return self.means[np.clip(usual_index(level) - self.first_index, 0, len(self.means) - 1)].astype(float)
+
+    def place(self, level: str, centre_lps: np.ndarray, axes: np.ndarray) -> "Shape":
+        """The level's mean shape, with the centre of its body at a point."""
+        return Shape(self, level, affine(axes, centre_lps), np.zeros(len(self.modes)), axes)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """An instance of a model. `coefficients` are in standard deviations; `expected_axes` is the pose first assumed."""
+
+    model: ShapeModel
+    level: str
+    model_to_lps: np.ndarray
+    coefficients: np.ndarray
+    expected_axes: np.ndarray
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """In the model's frame."""
+        basis = self.model.basis
+        change = basis.reshape(3 * len(basis), -1) @ self.coefficients.astype(np.float32)
+        return self.model.mean(self.level) + change.reshape(-1, 3)
+
+    @cached_property
+    def vertices_lps(self) -> np.ndarray:
+        return transformed(self.model_to_lps, self.points[: -len(self.model.codes)])
+
+    @property
+    def landmarks_lps(self) -> dict[str, np.ndarray]:
+        codes = self.model.codes
+        return dict(zip(codes, transformed(self.model_to_lps, self.points[-len(codes) :]), strict=True))
+
+    @property
+    def scale(self) -> float:
+        return float(np.linalg.norm(self.model_to_lps[:3, 0]))
+
+    @property
+    def axes(self) -> np.ndarray:
+        return self.model_to_lps[:3, :3] / self.scale
+
+    def jacobian(self, rows: np.ndarray, directions_lps: np.ndarray) -> np.ndarray:
+        """(n, parameters): how far each parameter moves the points `rows` along (n, 3) directions."""
+        along, points = directions_lps @ self.model_to_lps[:3, :3], self.points[rows]
+        modes = (along[:, None].astype(np.float32) @ self.model.basis[rows])[:, 0]
+        return np.column_stack([along, np.cross(points, along), (points * along).sum(axis=1), modes])
+
+    def improved(
+        self, landmarks_lps: Mapping[str, np.ndarray], curvature: np.ndarray | float = 0, slope: np.ndarray | float = 0
+    ) -> "Shape":
+        """One Gauss-Newton step on the priors, the landmarks and a further cost, given by its normal equations."""
+        turn = np.cross(np.eye(3), (self.expected_axes.T @ self.axes).T).sum(axis=0) / 2  # axis times sine
+        state = np.r_[0, 0, 0, turn, np.log(self.scale), self.coefficients]
+        precision = np.r_[[1e-4] * 3, [_TURN_RADIANS**-2] * 3, _LOG_SCALE**-2, np.ones(len(self.coefficients))]
+        codes, own = self.model.codes, self.landmarks_lps
+        known = [code for code in codes if code in landmarks_lps]
+        rows = np.repeat([codes.index(code) - len(codes) for code in known], 3).astype(int)
+        jacobian = self.jacobian(rows, np.tile(np.eye(3), (len(known), 1))) / _LANDMARK_MM
+        gaps = np.ravel([landmarks_lps[code] - own[code] for code in known]) / _LANDMARK_MM
+        step = np.linalg.solve(
+            curvature + jacobian.T @ jacobian + np.diag(precision), slope + jacobian.T @ gaps - precision * state
+        )
+        move = affine(rotations(step[None, 3:6])[0] * np.exp(np.clip(step[6], -0.2, 0.2)), step[:3])
+        coefficients = self.coefficients + step[_POSE_PARAMETERS:]
+        return Shape(self.model, self.level, self.model_to_lps @ move, coefficients, self.expected_axes)
+
+    def warped_to(self, landmarks_lps: Mapping[str, np.ndarray]) -> "Shape":
+        """The most likely shape that has these landmarks."""
+        shape = self
+        for _ in range(6):
+            shape = shape.improved(landmarks_lps)
+        return shape

@@ -1,0 +1,69 @@
+"""Learning a region's shape model from corresponding surfaces."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from vertebra_mrf.anatomy.codes import STANDARD_CODES
+from vertebra_mrf.anatomy.frames import frame_of
+from vertebra_mrf.anatomy.levels import usual_index
+from vertebra_mrf.segmentation.correspondence import Template, similarity
+from vertebra_mrf.segmentation.mesh import transformed
+from vertebra_mrf.segmentation.modes import principal_modes
+from vertebra_mrf.segmentation.shape import ShapeModel
+
+_MODES = 40
+_LEVEL_BLUR = 0.6  # a level's mean borrows from its neighbours, as there are few examples of each
+
+
+def train_shape(
+    template: Template,
+    surfaces_lps: np.ndarray,
+    levels: Sequence[str],
+    landmarks_lps: Sequence[Mapping[str, np.ndarray]],
+    whole: np.ndarray,
+) -> ShapeModel | None:
+    """From corresponding (n, vertices, 3) surfaces, or None if too few landmarks are known to give them a frame.
+
+    Only the `whole` surfaces teach shape. Those with landmarks teach where on the mesh the landmarks lie.
+    """
+    to_model = [similarity(surface, template.vertices) for surface in surfaces_lps]
+    aligned = np.array([transformed(m, surface) for m, surface in zip(to_model, surfaces_lps, strict=True)])
+    marks = [{c: transformed(m, p) for c, p in own.items()} for m, own in zip(to_model, landmarks_lps, strict=True)]
+    marks += [{_other_side(code): point * (-1, 1, 1) for code, point in own.items()} for own in marks]
+    aligned = np.concatenate([aligned, template.mirrored(aligned)])
+    codes = tuple(code for code in STANDARD_CODES if any(code in own for own in marks))
+    if not codes or not whole.any():
+        return None
+    points = np.concatenate([aligned, np.stack([_carried(aligned, marks, code) for code in codes], axis=1)], axis=1)
+    points = points[np.tile(whole, 2)]
+    frame = frame_of(dict(zip(codes, points.mean(axis=0)[-len(codes) :], strict=True)))
+    if frame is None:
+        return None
+    points = points @ frame[1]
+
+    indices = np.tile([usual_index(level) for level in levels], 2)[np.tile(whole, 2)]
+    sizes = np.tile([1 / np.linalg.norm(m[:3, 0]) for m in to_model], 2)[np.tile(whole, 2)]
+    gaps = np.abs(np.arange(indices.min(), indices.max() + 1)[:, None] - indices)
+    weights = np.exp(-0.5 * (gaps**2 - gaps.min(axis=1, keepdims=True) ** 2) / _LEVEL_BLUR**2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    means, level_sizes = np.tensordot(weights, points, 1), (weights @ sizes)[:, None, None]
+    residuals = (points - means[indices - indices.min()]) * level_sizes[indices - indices.min()]
+    means = (means - means[:, -len(codes) :][:, :4].mean(axis=1, keepdims=True)) * level_sizes
+    modes = principal_modes(residuals.reshape(len(points), -1), _MODES).reshape(-1, *points.shape[1:])
+    triangles = template.topology.triangles.astype(np.uint16)
+    return ShapeModel(int(indices.min()), codes, triangles, means.astype(np.float16), modes)
+
+
+def _other_side(code: str) -> str:
+    return {"LT": "RT", "RT": "LT"}.get(code, code)
+
+
+def _carried(aligned: np.ndarray, marks: Sequence[Mapping[str, np.ndarray]], code: str) -> np.ndarray:
+    """A landmark on every shape: a fixed offset from the vertices that lie nearest to it where it is known."""
+    known = [n for n, own in enumerate(marks) if code in own]
+    points = np.array([marks[n][code] for n in known])
+    distances = np.linalg.norm(aligned[known] - points[:, None], axis=2).mean(axis=0)
+    weights = np.exp(distances.min() - distances)
+    anchors = weights @ aligned / weights.sum()
+    return anchors + np.median(points - anchors[known], axis=0)

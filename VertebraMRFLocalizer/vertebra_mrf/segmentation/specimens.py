@@ -1,0 +1,77 @@
+"""The vertebrae of a label map, as surfaces to learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS
+from vertebra_mrf.segmentation.mesh import Topology, isosurface
+from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.volume.shrinking import shrink
+
+_POINTS = 2500
+_MARGIN_MM = 12.0
+_MAX_CUT_SHARE = 0.15
+_MIN_VOLUME_MM3 = 2000.0
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    """One labelled vertebra. `mask` runs from 0 to 1 in a box that ends only where the scan does, or well clear of it.
+
+    `axes` is a rough guess at its own frame, and `cut_share` the part of its surface that is the scan's border.
+    """
+
+    scan: int
+    level: str
+    mask: Volume
+    points_lps: np.ndarray
+    normals: np.ndarray
+    axes: np.ndarray
+    cut_share: float
+
+
+def specimens_of(labels: Volume, scan: int, rng: np.random.Generator) -> list[Specimen]:
+    """The vertebrae of a label map with VerSe's ids, without those of which the scan shows too little."""
+    boxes = ndimage.find_objects(labels.voxels_kji.astype(np.uint8), max(VERSE_IDS.values()))
+    masks = {level: _mask(labels, level, box) for level in SEGMENTED_LEVELS if (box := boxes[VERSE_IDS[level] - 1])}
+    surfaces = {
+        level: isosurface(mask, 0.5)
+        for level, mask in masks.items()
+        if (mask.voxels_kji > 0.5).sum() * mask.spacing_mm.prod() > _MIN_VOLUME_MM3 and mask.voxels_kji.min() < 0.5
+    }
+    centres = [vertices.mean(axis=0) for vertices, _ in surfaces.values()]
+    specimens = []
+    for n, (level, (vertices, triangles)) in enumerate(surfaces.items()):
+        cut_share = _cut_share(masks[level])
+        if cut_share < _MAX_CUT_SHARE:
+            up = centres[max(n - 1, 0)] - centres[min(n + 1, len(centres) - 1)] + (0, 0, 10.0)
+            chosen = rng.permutation(len(vertices))[:_POINTS]
+            normals = Topology(triangles).normals(vertices)[chosen]
+            axes = axes_from(np.array([1.0, 0, 0]), up)
+            specimens.append(Specimen(scan, level, masks[level], vertices[chosen], normals, axes, cut_share))
+    return specimens
+
+
+def axes_from(left: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The rotation whose first column is along `left` and whose third is as near `up` as can be."""
+    back = unit(np.cross(up, left))
+    return np.stack([unit(left), back, np.cross(unit(left), back)], axis=1)
+
+
+def _mask(labels: Volume, level: str, box: tuple[slice, ...]) -> Volume:
+    ends_ijk = np.array([(side.start, side.stop - 1) for side in box[::-1]]).T
+    crop = labels.crop(labels.to_lps(ends_ijk), _MARGIN_MM)
+    mask = shrink(Volume(crop.voxels_kji == VERSE_IDS[level], crop.ijk_to_lps), 1.0)
+    return Volume(ndimage.gaussian_filter(mask.voxels_kji, 0.6 / mask.spacing_mm[::-1], truncate=2), mask.ijk_to_lps)
+
+
+def _cut_share(mask: Volume) -> float:
+    inside = mask.voxels_kji > 0.5
+    areas = 1 / mask.spacing_mm[::-1]
+    cut = sum(area * inside.take([0, -1], axis).sum() for axis, area in enumerate(areas))
+    free = sum(area * np.diff(inside, axis=axis).sum() for axis, area in enumerate(areas))
+    return float(cut / (cut + free))

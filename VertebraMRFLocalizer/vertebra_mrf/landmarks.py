@@ -1,7 +1,7 @@
 """Landmarks, vertebrae and a scan's result: what every interface passes round."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -64,6 +64,12 @@ class Vertebra:
 
     def label(self, code: str) -> str:
         return f"{self.level}-{code}" if self.level else code
+
+    def with_unpinned_from(self, solved: "Vertebra") -> "Vertebra":
+        """`solved`, but with this one's order of points, its pinned points and any that `solved` lacks."""
+        fresh = {mark.code: mark for mark in solved.landmarks}
+        pairs = [(mark, fresh.pop(mark.code, mark)) for mark in self.landmarks]
+        return replace(solved, landmarks=(*(old if old.pinned else new for old, new in pairs), *fresh.values()))
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,9 @@ class Poses:
     def __getitem__(self, rows: np.ndarray | slice | list[int]) -> "Poses":
         return Poses(self.centres_lps[rows], self.axes[rows], self.sizes[rows])
 
+    def __add__(self, other: "Poses") -> "Poses":
+        return Poses(*(np.concatenate([mine, vars(other)[name]]) for name, mine in vars(self).items()))
+
     @property
     def scaled_axes(self) -> np.ndarray:
         return self.axes * self.sizes[:, None, None]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,13 +24,62 @@ class Labels:
     points_lps: np.ndarray
     known: np.ndarray
 
-    @property
+    def only(self, levels: tuple[str, ...]) -> "Labels":
+        rows = [n for n, level in enumerate(self.levels) if level in levels]
+        return Labels(tuple(self.levels[n] for n in rows), self.points_lps[rows], self.known[rows])
+
+    @cached_property
     def poses(self) -> Poses:
         return poses_of(self.points_lps)
 
     @property
     def level_indices(self) -> np.ndarray:
         return np.array([usual_index(level) for level in self.levels])
+
+    @property
+    def has_neighbour(self) -> np.ndarray:
+        """(n, 2): whether the next vertebra up and down is labelled too."""
+        gaps_mm = np.linalg.norm(np.diff(self.poses.centres_lps, axis=0), axis=1)
+        joined = (np.diff(self.level_indices) <= 1) | (gaps_mm < 1.7 * self.heights_mm[1:])
+        return np.column_stack([np.r_[False, joined], np.r_[joined, False]])
+
+    @property
+    def heights_mm(self) -> np.ndarray:
+        ps, as_, pi, ai = self.points_lps[:, :4].swapaxes(0, 1)
+        return np.linalg.norm(ps + as_ - pi - ai, axis=1) / 2
+
+    @property
+    def neighbours_lps(self) -> np.ndarray:
+        """(n, 2, 3) centres of the next vertebra up and down; a body and a disc away where that is not labelled."""
+        poses = self.poses
+        step = poses.axes[:, :, 2] * 1.3 * self.heights_mm[:, None]
+        guessed = poses.centres_lps[:, None] + np.stack([step, -step], axis=1)
+        labelled = np.stack([np.roll(poses.centres_lps, shift, axis=0) for shift in (1, -1)], axis=1)
+        return np.where(self.has_neighbour[..., None], labelled, guessed)
+
+    def surely_no_centre(self, points_lps: np.ndarray, clearance: float = 11) -> np.ndarray:
+        """Which (m, 3) points are safe negatives. Past the last label, the spine may go on within a wide cone."""
+        poses = self.poses
+        safe = np.ones(len(points_lps), bool)
+        squares = (points_lps**2).sum(axis=1)
+        for n, (level, centre) in enumerate(zip(self.levels, poses.centres_lps, strict=True)):
+            squared_mm = squares - 2 * points_lps @ centre + centre @ centre
+            safe &= squared_mm > (clearance * poses.sizes[n]) ** 2
+            for sign, labelled in zip((1, -1), self.has_neighbour[n], strict=True):
+                if not labelled and (level, sign) not in (("C2", 1), ("S1", -1)):
+                    along_mm = sign * (points_lps - centre) @ poses.axes[n, :, 2]
+                    in_cone = squared_mm - along_mm**2 < (15 + 0.9 * along_mm) ** 2
+                    safe &= ~(in_cone & (along_mm > 0))
+        return safe
+
+
+def mirror_partners(shapes_mm: np.ndarray) -> np.ndarray:
+    """For each code, the one that it becomes in a mirror (itself on the midline), or -1. Users' codes are data too."""
+    shape = shapes_mm.mean(axis=0)
+    gaps_mm = np.linalg.norm(shape[:, None] * (-1, 1, 1) - shape, axis=2)
+    partners = np.where(gaps_mm.min(axis=1) < 6, gaps_mm.argmin(axis=1), -1)
+    partners[:6] = 0, 1, 2, 3, 5, 4
+    return np.where(partners[partners] == np.arange(len(shape)), partners, -1)
 
 
 def codes_of(cases: Sequence[Case]) -> tuple[str, ...]:
@@ -65,7 +115,7 @@ def mean_shapes(cases: Sequence[Case], codes: tuple[str, ...]) -> np.ndarray:
 
 
 def labels_of(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray) -> Labels:
-    """Gaps are filled from the level's mean shape, turned like the nearest whole vertebra where the points leave doubt."""
+    """Gaps are filled from the level's mean shape, turned like the nearest whole vertebra if in doubt."""
     levels, points_lps = _arrays(case, codes)
     known = np.isfinite(points_lps[..., 0])
     whole = np.flatnonzero(known[:, :6].all(axis=1))

@@ -41,9 +41,7 @@ def sample_patches(
     return values
 
 
-def resample(
-    volume: Volume, ijk_to_lps: np.ndarray, size_ijk: np.ndarray, *, outside: float | None = None
-) -> Volume:
+def resample(volume: Volume, ijk_to_lps: np.ndarray, size_ijk: np.ndarray, *, outside: float | None = None) -> Volume:
     """The volume on another grid, without smoothing: use `shrink` first if the new grid is much coarser."""
     ni, nj, nk = map(int, size_ijk)
     plane_ijk = np.indices((1, nj, ni), np.float32).reshape(3, -1)[::-1].T

@@ -1,0 +1,7 @@
+"""`python -m vertebra_mrf` is the `vertebra-mrf` command."""
+
+import sys
+
+from vertebra_mrf.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,35 @@
+"""Measure errors against a folder of labelled scans."""
+
+import argparse
+
+from vertebra_mrf.cli.common import add_training_arguments, progress_bar, training_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--model", metavar="FILE", help="a trained model (default: the bundled one)")
+    source.add_argument("--folds", type=int, metavar="N", help="cross-validate instead, split by patient")
+    add_training_arguments(parser)
+    parser.add_argument("--landmarks-to", metavar="FOLDER", help="also write each scan's result")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from vertebra_mrf.evaluation.run import evaluate
+    from vertebra_mrf.training.cache import user_cache_folder
+
+    options = training_options(arguments)
+    if arguments.folds and arguments.preset == "default":
+        options["cache"] = arguments.cache or user_cache_folder()
+    with progress_bar() as progress:
+        evaluation = evaluate(
+            arguments.dataset,
+            arguments.model,
+            folds=arguments.folds,
+            landmarks_to=arguments.landmarks_to,
+            progress=progress,
+            **options,
+        )
+    print(evaluation.text())
+    if arguments.folds and arguments.preset == "default":
+        print(f"\nThe folds' models are kept in {options['cache']}, which is safe to delete.")
+    return 0

@@ -1,0 +1,53 @@
+"""From signs of trouble to chances of being right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vertebra_mrf.refinement.network import sigmoid
+from vertebra_mrf.spine.placing import Placement
+from vertebra_mrf.volume.grid import Volume
+
+RIGHT_WITHIN_MM = 4.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The logarithm of an error is linear in the signs, with logistic scatter of the given spread.
+
+    The defaults come from `Testing/benchmarks/calibration.py`, which fits them to cross-validated errors.
+    """
+
+    point_weights: tuple[float, ...] = (0.4, 0.5, 0.3, 0.1, 0.0, 0.0, 0.0)
+    point_spread: float = 0.3
+    vertebra_weights: tuple[float, ...] = (0.1, 1.0)
+    vertebra_spread: float = 0.17
+    name_sharpness: float = 1.0
+
+    def point_errors_mm(self, signs: np.ndarray) -> np.ndarray:
+        """Median errors to expect, from (..., signs)."""
+        return np.exp(signs @ self.point_weights)
+
+    def point_chances(self, errors_mm: np.ndarray) -> np.ndarray:
+        return sigmoid(np.log(RIGHT_WITHIN_MM / errors_mm) / self.point_spread)
+
+    def vertebra_chance(self, errors_mm: np.ndarray) -> float:
+        """That the mean error of a vertebra's points is within `RIGHT_WITHIN_MM`."""
+        log_error = self.vertebra_weights[0] + self.vertebra_weights[1] * np.log(errors_mm.mean())
+        return float(sigmoid((np.log(RIGHT_WITHIN_MM) - log_error) / self.vertebra_spread))
+
+
+def signs_of(placement: Placement, log_odds: np.ndarray, volume: Volume) -> np.ndarray:
+    """(n, codes, signs): the regressors' own doubt, the disagreement between stages, and what the scan cannot show."""
+    refined = placement.refined
+    moved_mm = np.linalg.norm(refined.points_lps - placement.expected_lps, axis=2)
+    signs = [
+        1.0,
+        np.log(refined.expected_mm),
+        np.log(refined.scatter_mm + 0.1),
+        np.log(moved_mm + 1),
+        sigmoid((5 - log_odds) / 2)[:, None],
+        np.log(max(volume.spacing_mm.max(), 1.0)),
+        np.exp(-np.maximum(volume.depth_mm(refined.points_lps), 0) / 3),
+    ]
+    return np.stack(np.broadcast_arrays(*signs), axis=-1)

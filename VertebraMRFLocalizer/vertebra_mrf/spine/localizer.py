@@ -1,0 +1,149 @@
+"""The default preset: a whole scan in, named vertebrae out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vertebra_mrf.anatomy.codes import codes_at
+from vertebra_mrf.anatomy.renaming import NAME_DOUBT
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.images import require_ct
+from vertebra_mrf.landmarks import Localization, Vertebra
+from vertebra_mrf.progress import Progress, Stopwatch, silent
+from vertebra_mrf.refinement.pose_regression import Guesses
+from vertebra_mrf.request import Request
+from vertebra_mrf.spine.chain import Chain, best_chain
+from vertebra_mrf.spine.confidence import Calibration, signs_of
+from vertebra_mrf.spine.naming import Namer
+from vertebra_mrf.spine.picking import guess_at_click, guess_from_pins, row_at_click, row_at_pins
+from vertebra_mrf.spine.placing import Placement, Placer
+from vertebra_mrf.spine.pyramid import Pyramid, fine_volume, pyramid_of
+from vertebra_mrf.spine.review import Found, Name, is_anchored, names_of, reviewed, scan_notes
+from vertebra_mrf.spine.search import TURNS, Finder
+from vertebra_mrf.volume.grid import Volume
+
+_SOME_SPINE = 3.0  # chain scores: one clear vertebra whose neighbours lie outside the scan
+_SURELY_SPINE = 14.0  # three clear vertebrae in a row, after which no other turn is tried
+_TURN_COST = 3.0
+_NEAR_REACH_MM = np.array([75.0, 75.0, 110.0])  # a few neighbours help to name the vertebra
+
+
+@dataclass(frozen=True, eq=False)
+class SpineLocalizer:
+    """`levels`, if given, are the only ones that a whole scan's result holds."""
+
+    finder: Finder
+    namer: Namer
+    placer: Placer
+    calibration: Calibration
+    levels: tuple[str, ...] | None = None
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return self.placer.codes
+
+    def localize(self, volume: Volume, request: Request, progress: Progress = silent) -> Localization:
+        if request.near_lps is not None or request.pins_lps:
+            return self._localize_one(volume, request, progress)
+        watch = Stopwatch(progress)
+        with watch.stage("Shrinking the scan", 0.0):
+            require_ct(volume)
+            pyramid = pyramid_of(volume)
+        with watch.stage("Finding and naming vertebrae", 0.2):
+            chain = self.find_chain(pyramid)
+        if chain.score < _SOME_SPINE:
+            return Localization((), seconds=watch.seconds)
+        names = names_of(chain, self.calibration, self.namer.examples)
+        centred = volume.depth_mm(chain.guesses.poses.centres_lps) > -2
+        rows = [n for n, level in enumerate(chain.levels) if centred[n] and level in (self.levels or chain.levels)]
+        notes = scan_notes(chain)
+        if not is_anchored(chain):
+            notes.append("Neither the sacrum nor a first or last rib is in view, so every name may be off by a level.")
+        with watch.stage("Placing landmarks", 0.55):
+            result = self._finish(volume, chain.guesses[rows], [names[n] for n in rows], {})
+        return replace(result, notes=tuple(notes), seconds=watch.seconds)
+
+    def refit(self, volume: Volume, vertebra: Vertebra) -> Vertebra:
+        """Solve again round the pinned points. The name, and any point that the model does not know, stay."""
+        given_lps = {code: point for code, point in vertebra.points_lps.items() if code in self.codes}
+        if not given_lps:
+            raise InputError(f"{vertebra.level} has no point to start from; place one first.")
+        around = volume.crop(np.array(list(given_lps.values())), 70)
+        guess = guess_from_pins(self.finder, pyramid_of(around).medium, self.codes, given_lps)
+        pins_lps = {m.code: given_lps[m.code] for m in vertebra.landmarks if m.pinned and m.code in given_lps}
+        doubts = tuple(reason for reason in vertebra.review_reasons if reason.startswith(NAME_DOUBT))
+        name = Name(vertebra.level, vertebra.level_confidence, vertebra.runner_up_level, doubts)
+        return vertebra.with_unpinned_from(self._solve(volume, guess, [name], pins_lps).vertebrae[0])
+
+    def find_chain(self, pyramid: Pyramid) -> Chain:
+        """The best chain over the ways that the patient may lie."""
+        chains: list[tuple[float, Chain]] = []
+        for turn in TURNS:
+            guesses = self.finder.find(pyramid, turn)
+            chain = self._chain_of(pyramid.medium, guesses)
+            chains.append((chain.score - _TURN_COST * bool(chains), chain))
+            if chain.score > _SURELY_SPINE:
+                break
+        return max(chains, key=lambda entry: entry[0])[1]
+
+    def place(
+        self, volume: Volume, guesses: Guesses, levels: list[str], pins_lps: Mapping[str, np.ndarray]
+    ) -> Placement:
+        fine = fine_volume(volume, guesses.points_lps)
+        return self.placer.place(fine, guesses.points_lps, [codes_at(level, self.codes) for level in levels], pins_lps)
+
+    def _chain_of(self, medium: Volume, guesses: Guesses) -> Chain:
+        return best_chain(guesses, self.namer(medium, guesses.poses), medium.depth_mm(guesses.neighbours_lps) > 8)
+
+    def _localize_one(self, volume: Volume, request: Request, progress: Progress) -> Localization:
+        pins_lps = request.pins_lps
+        if unknown := sorted(set(pins_lps) - set(self.codes)):
+            raise InputError(f"The model has no landmark {unknown[0]}; it knows {', '.join(self.codes)}.")
+        if request.level == "C1":
+            raise InputError("C1 has no body and so no landmarks; choose a level from C2 down.")
+        spot_lps = np.mean(list(pins_lps.values()), axis=0) if request.near_lps is None else request.near_lps
+        watch = Stopwatch(progress)
+        with watch.stage("Shrinking the scan", 0.0):
+            require_ct(volume)
+            pyramid = pyramid_of(volume.crop(spot_lps + _NEAR_REACH_MM * [[-1, -1, -1], [1, 1, 1]], 0))
+        with watch.stage("Finding and naming vertebrae", 0.2):
+            chain = self.find_chain(pyramid)
+            row = (
+                row_at_pins(chain.guesses, self.codes, pins_lps) if pins_lps else row_at_click(chain.guesses, spot_lps)
+            )
+            if row is None or chain.score < _SOME_SPINE:
+                # The user sees a vertebra that the chain passed over, so look there alone.
+                guess = (
+                    guess_from_pins(self.finder, pyramid.medium, self.codes, pins_lps)
+                    if pins_lps
+                    else guess_at_click(self.finder, pyramid.medium, spot_lps)
+                )
+                if not len(guess):
+                    return Localization((), seconds=watch.seconds)
+                chain, row = self._chain_of(pyramid.medium, guess), 0
+        name = Name(request.level) if request.level else names_of(chain, self.calibration, self.namer.examples)[row]
+        with watch.stage("Placing landmarks", 0.7):
+            result = self._finish(volume, chain.guesses[[row]], [name], pins_lps)
+        return replace(result, notes=tuple(scan_notes(replace(chain, steps=()))), seconds=watch.seconds)
+
+    def _finish(
+        self, volume: Volume, guesses: Guesses, names: list[Name], pins_lps: Mapping[str, np.ndarray]
+    ) -> Localization:
+        """Without the vertebrae of which the scan shows no point."""
+        if not names:
+            return Localization(())
+        result = self._solve(volume, guesses, names, pins_lps)
+        shown = [n for n, vertebra in enumerate(result.vertebrae) if vertebra.points_lps]
+        return Localization(tuple(result.vertebrae[n] for n in shown), stages=tuple(result.stages[n] for n in shown))
+
+    def _solve(
+        self, volume: Volume, guesses: Guesses, names: list[Name], pins_lps: Mapping[str, np.ndarray]
+    ) -> Localization:
+        placement = self.place(volume, guesses, [name.level for name in names], pins_lps)
+        points_lps = placement.refined.points_lps
+        errors_mm = self.calibration.point_errors_mm(signs_of(placement, guesses.log_odds, volume))
+        rows = zip(points_lps, errors_mm, volume.contains(points_lps), guesses.log_odds, strict=True)
+        found = [Found(self.codes, *row) for row in rows]
+        vertebrae = (reviewed(f, name, pins_lps, self.calibration) for f, name in zip(found, names, strict=True))
+        return Localization(tuple(vertebrae), stages=placement.stages)

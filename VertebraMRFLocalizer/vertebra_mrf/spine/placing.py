@@ -1,0 +1,102 @@
+"""A chosen vertebra's landmarks: the sparse MRF picks among candidates, and regression refines its choice."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vertebra_mrf.landmarks import MatchStages
+from vertebra_mrf.matching.matcher import Matcher
+from vertebra_mrf.refinement.point_regression import PointGroup, Refined, refine_points
+from vertebra_mrf.refinement.poses import Poses, poses_of
+from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.volume.sampling import resample_box
+
+_BOX_STEP_MM = 2.0
+_BOX_MARGIN_MM = 16.0
+_BOX_SIZE = 1.2  # the matcher's radii suit a vertebra of about T12's size
+_PIN_REACH_MM = 25.0
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """The voxels round a vertebra in its own frame, so that the matcher sees every one upright and equally large."""
+
+    volume: Volume
+    frame: Poses
+
+    def inward(self, points_lps: np.ndarray) -> np.ndarray:
+        return self.frame.to_canonical(np.reshape(points_lps, (1, -1, 3)))[0].reshape(np.shape(points_lps))
+
+    def outward(self, points: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {
+            code: self.frame.to_lps(np.reshape(p, (1, -1, 3)))[0].reshape(np.shape(p)) for code, p in points.items()
+        }
+
+
+def box_round(fine: Volume, expected_lps: np.ndarray) -> Box:
+    pose = poses_of(expected_lps[None])
+    frame = replace(pose, sizes=pose.sizes / _BOX_SIZE)
+    expected_mm = frame.to_canonical(expected_lps[None])[0].clip(-120, 120)
+    low_mm, high_mm = expected_mm.min(axis=0) - _BOX_MARGIN_MM, expected_mm.max(axis=0) + _BOX_MARGIN_MM
+    sampled = resample_box(fine, frame.centres_lps[0], frame.scaled_axes[0], low_mm, high_mm, _BOX_STEP_MM)
+    return Box(Volume(sampled.voxels_kji, affine(_BOX_STEP_MM * np.eye(3), low_mm)), frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """(n, codes, 3) points as the pose expected them and as the MRF matched them, then the refined result."""
+
+    expected_lps: np.ndarray
+    matched_lps: np.ndarray
+    refined: Refined
+    stages: tuple[MatchStages, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Placer:
+    codes: tuple[str, ...]
+    matcher: Matcher
+    groups: tuple[PointGroup, ...]
+
+    def match(
+        self, fine: Volume, expected_lps: np.ndarray, wanted: Sequence[str], pins_lps: Mapping[str, np.ndarray]
+    ) -> MatchStages:
+        """One vertebra's MRF, in the patient's frame."""
+        box = box_round(fine, expected_lps)
+        expected = dict(zip(self.codes, box.inward(expected_lps), strict=True))
+        pins = {code: box.inward(point) for code, point in pins_lps.items()}
+        stages = self.matcher.match(box.volume, {code: expected[code] for code in (*wanted, *pins)}, pins).stages
+        return replace(
+            stages, candidates_lps=box.outward(stages.candidates_lps), matched_lps=box.outward(stages.matched_lps)
+        )
+
+    def place(
+        self,
+        fine: Volume,
+        expected_lps: np.ndarray,
+        wanted: Sequence[Sequence[str]],
+        pins_lps: Mapping[str, np.ndarray],
+    ) -> Placement:
+        """All vertebrae at once. Pins are for a single vertebra, and draw its other points' expected places along."""
+        fixed = np.tile([code in pins_lps for code in self.codes], (len(expected_lps), 1))
+        if pins_lps:
+            pinned_lps = np.array([pins_lps[code] for code in self.codes if code in pins_lps])
+            expected_lps = drawn_to(expected_lps[0], fixed[0], pinned_lps)[None]
+        stages = [self.match(fine, p, codes, pins_lps) for p, codes in zip(expected_lps, wanted, strict=True)]
+        matched_lps = np.array(
+            [
+                [stage.matched_lps.get(code, point) for code, point in zip(self.codes, points, strict=True)]
+                for stage, points in zip(stages, expected_lps, strict=True)
+            ]
+        )
+        refined = refine_points(self.groups, fine, np.stack([matched_lps, expected_lps]), fixed)
+        return Placement(expected_lps, matched_lps, refined, tuple(stages))
+
+
+def drawn_to(points_lps: np.ndarray, pinned: np.ndarray, pinned_lps: np.ndarray) -> np.ndarray:
+    """(codes, 3) points with the `pinned` ones moved, and the others following the more, the nearer they lie."""
+    kernel = np.exp(-np.linalg.norm(points_lps[:, None] - points_lps[pinned], axis=2) / _PIN_REACH_MM)
+    moved_lps = points_lps + kernel @ np.linalg.lstsq(kernel[pinned], pinned_lps - points_lps[pinned])[0]
+    moved_lps[pinned] = pinned_lps
+    return moved_lps

@@ -1,0 +1,98 @@
+"""Other scanners and other patients, simulated: with so few scans, this decides the result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vertebra_mrf.refinement.patches import Patch
+from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.volume.sampling import sample_patches
+
+_MARROW_HU = 50
+
+
+def thickened(volume: Volume, rng: np.random.Generator) -> Volume:
+    """Half of the time, the volume as a scanner with thicker slices would have seen it."""
+    direction = 2 if rng.random() < 0.85 else 0
+    axis = int(np.argmax(np.abs(volume.ijk_to_lps[direction, :3]) / volume.spacing_mm))
+    ratio = rng.uniform(1.5, 5.5 if direction == 2 else 3.5) / volume.spacing_mm[axis]
+    old = volume.size_ijk[axis]
+    if rng.random() < 0.35 or ratio < 1.15 or old < 4 * ratio:
+        return volume
+    first = rng.uniform(0, ratio - 1)
+    centres = np.arange(first, old - 1, ratio)
+    weights = np.clip(0.5 + ratio / 2 - np.abs(np.arange(old) - centres[:, None]), 0, 1).astype(np.float32)
+    weights /= weights.sum(axis=1, keepdims=True)
+    voxels = np.moveaxis(np.tensordot(weights, volume.voxels_kji, (1, 2 - axis)), 0, 2 - axis)
+    along = np.eye(3)[axis]
+    return Volume(
+        np.ascontiguousarray(voxels), volume.ijk_to_lps @ affine(np.diag(1 + along * (ratio - 1)), along * first)
+    )
+
+
+def cut(volume: Volume, points_lps: np.ndarray, rng: np.random.Generator, *, chance: float) -> Volume:
+    """With some chance, a smaller field of view, whose faces pass near or through (vertebrae, codes, 3) points."""
+    if rng.random() > chance:
+        return volume
+    count = len(points_lps)
+    length = rng.integers(1, count + 1)
+    start = rng.integers(count - length + 1)
+    ijk = volume.to_ijk(points_lps[start : start + length].reshape(-1, 3))
+    margins = rng.uniform(-9, 18, (2, 3)) / volume.spacing_mm
+    upright = np.abs(volume.ijk_to_lps[2, :3]) / volume.spacing_mm > 0.7
+    margins[:, ~upright] += 1e4 * (rng.random() < 0.6)
+    cropped = volume.crop(volume.to_lps([ijk.min(axis=0) - margins[0], ijk.max(axis=0) + margins[1]]), 0)
+    return Volume(np.ascontiguousarray(cropped.voxels_kji), cropped.ijk_to_lps)
+
+
+def rescanned(values_hu: np.ndarray, rng: np.random.Generator, noise_hu: float) -> np.ndarray:
+    """Each row with another bone density, soft-tissue level and noise, in place."""
+
+    def per_row(values: np.ndarray) -> np.ndarray:
+        return values.astype(np.float32)[:, None]
+
+    rows, columns = values_hu.shape
+    bone = np.maximum(values_hu - _MARROW_HU, 0)
+    bone *= per_row(np.exp(rng.normal(-0.05, 0.25, rows)) - 1)
+    values_hu += bone
+    values_hu += per_row(rng.normal(0, 12, rows))
+    noise = rng.random((rows, columns), np.float32)
+    noise -= 0.5
+    noise *= per_row(12**0.5 * noise_hu * rng.random(rows) ** 2)
+    values_hu += noise
+    return values_hu
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """Randomly stretched and bent views of a scan: (n, 3, 9) maps from a point's terms up to degree two."""
+
+    centres_lps: np.ndarray
+    maps: np.ndarray
+
+    def read(self, volume: Volume, patch: Patch, rng: np.random.Generator) -> np.ndarray:
+        values = sample_patches(volume, self.centres_lps, self.maps, _terms(patch.offsets_mm), outside=patch.outside_hu)
+        return patch.normalise(rescanned(values, rng, 20 if patch.wide else 50)).astype(np.float16)
+
+    def to_view(self, points_lps: np.ndarray) -> np.ndarray:
+        """Where (n, k, 3) points appear, by fixed-point iteration, as the bend is slight."""
+        inverse = np.linalg.inv(self.maps[:, :, :3]).swapaxes(1, 2)
+        straight = (points_lps - self.centres_lps[:, None]) @ inverse
+        bend = self.maps[:, :, 3:].swapaxes(1, 2) @ inverse
+        points = straight
+        for _ in range(4):
+            points = straight - _terms(points.clip(-120, 120))[..., 3:] @ bend
+        return points
+
+
+def random_views(
+    centres_lps: np.ndarray, scaled_axes: np.ndarray, stretch: float, bend_per_mm: float, rng: np.random.Generator
+) -> Views:
+    count = len(centres_lps)
+    linear = np.eye(3) + rng.normal(0, stretch, (count, 3, 3)) * (0.4 + 0.6 * np.eye(3))
+    bends = rng.normal(0, bend_per_mm, (count, 3, 6))
+    return Views(centres_lps, scaled_axes @ np.concatenate([linear, bends], axis=2))
+
+
+def _terms(points: np.ndarray) -> np.ndarray:
+    return np.concatenate([points, points * points, points * np.roll(points, 1, axis=-1)], axis=-1)

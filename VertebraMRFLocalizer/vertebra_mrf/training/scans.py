@@ -1,0 +1,45 @@
+"""Training scans, read once and kept at the working resolutions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vertebra_mrf.files.dataset import Case
+from vertebra_mrf.files.images import require_ct
+from vertebra_mrf.spine.pyramid import Pyramid, fine_volume, pyramid_of
+from vertebra_mrf.training.labels import Labels, labels_of
+from vertebra_mrf.volume.grid import Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    labels: Labels
+    pyramid: Pyramid
+    fine: Volume
+
+    @cached_property
+    def bone_lps(self) -> np.ndarray:
+        """Bright voxels that are surely no vertebra's centre: ribs, hips, sternum, contrast in vessels."""
+        coarse = self.pyramid.coarse
+        points_lps = coarse.to_lps(np.argwhere(coarse.voxels_kji > 90)[:, ::-1])
+        return points_lps[self.labels.surely_no_centre(points_lps)]
+
+
+def read_scan(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray) -> Scan:
+    volume = case.read_volume()
+    require_ct(volume)
+    labels = labels_of(case, codes, shapes_mm)
+    return Scan(labels, pyramid_of(volume), fine_volume(volume, labels.points_lps))
+
+
+def draw_rows(scan: Scan, count: float, rng: np.random.Generator) -> np.ndarray:
+    """`count` draws per vertebra of the scan, with more of the rare levels at both ends of the spine."""
+    places = scan.labels.level_indices
+    weights = np.where((places <= 6) | (places >= 22), 2.0, 1.0)
+    return rng.choice(len(places), int(np.ceil(count * weights.sum())), p=weights / weights.sum())
+
+
+def per_vertebra(scans: list[Scan], most: int, each: int) -> float:
+    """Draws per vertebra: `each` in a small data set, and about `most` in all in a large one."""
+    return min(each, most / sum(len(scan.labels.levels) for scan in scans))

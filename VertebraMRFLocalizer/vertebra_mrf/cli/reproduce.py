@@ -12,7 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="for the tables and the plot")
     parser.add_argument("--folds", type=int, default=5, metavar="N", help="split by patient (default: 5)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="the same seed gives the same errors")
-    parser.add_argument("--cache", metavar="FOLDER", help="reuse the default preset's fold models from `evaluate`")
+    parser.add_argument(
+        "--cache", metavar="FOLDER", help="where the default preset's fold models are kept, as for evaluate"
+    )
     parser.add_argument("--no-default", action="store_true", help="leave out the default preset, which trains longest")
 
 
@@ -23,9 +25,10 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.files.atomic import check_writable
     from vertebra_mrf.files.dataset import read_dataset
     from vertebra_mrf.progress import part
+    from vertebra_mrf.training.cache import user_cache_folder
     from vertebra_mrf.training.presets import Recipe
 
-    folder, recipe = Path(arguments.output), Recipe(seed=arguments.seed, cache=arguments.cache)
+    folder, recipe = Path(arguments.output), Recipe(seed=arguments.seed, cache=arguments.cache or user_cache_folder())
     check_writable(folder / "results.md")
     cases = read_dataset(arguments.dataset)
     with progress_bar() as progress:

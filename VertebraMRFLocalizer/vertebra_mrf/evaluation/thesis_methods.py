@@ -1,0 +1,56 @@
+"""What the reproduction of the thesis's section 5.3 compares, and what the thesis reported."""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from vertebra_mrf.descriptors.dissimilarity import Dissimilarity
+from vertebra_mrf.matching.settings import MatchSettings
+from vertebra_mrf.mrf.solvers import SolverName
+from vertebra_mrf.presets.thesis import THESIS_SETTINGS
+
+GROUPS = {"L1-L3": ("L1", "L2", "L3"), "L4-L5": ("L4", "L5")}
+
+
+@dataclass(frozen=True)
+class Method:
+    """One row of a table. `published_mm` has the thesis's error for each of `GROUPS`."""
+
+    name: str
+    settings: MatchSettings = THESIS_SETTINGS
+    spinous: bool = False
+    published_mm: tuple[float, float] | None = None
+
+
+def _with(**overrides: Any) -> MatchSettings:
+    return THESIS_SETTINGS.updated(overrides)
+
+
+DEFAULT = Method("default preset")
+
+CONFIGURATIONS = (
+    Method("shape index", published_mm=(5.43, 10.73)),
+    Method("spin-image", _with(descriptor="spin-image"), published_mm=(5.52, 9.51)),
+    Method("shape index + edges", _with(edge_descriptor=True), published_mm=(4.64, 14.55)),
+)
+
+CURES = (
+    CONFIGURATIONS[0],
+    Method("shape index + spinous tip", spinous=True),
+    Method("shape index + oriented offsets", _with(offset_weight=0.5)),
+    CONFIGURATIONS[2],
+    Method("shape index + edges + spinous tip", _with(edge_descriptor=True), spinous=True),
+)
+
+# With the exact solver, so that only the measure differs.
+DISSIMILARITIES = (
+    *(
+        Method(f"{descriptor}, {measure}", _with(descriptor=descriptor, dissimilarity=measure, solver="maxsum"))
+        for descriptor in ("shape-index", "spin-image")
+        for measure in get_args(Dissimilarity)
+    ),
+    Method("shape-index-rings, chi-square", _with(descriptor="shape-index-rings", solver="maxsum")),
+)
+
+SOLVERS = tuple(Method(solver, _with(solver=solver)) for solver in get_args(SolverName))
+
+METHODS = tuple(dict.fromkeys((*CONFIGURATIONS, *CURES, *DISSIMILARITIES, *SOLVERS)))

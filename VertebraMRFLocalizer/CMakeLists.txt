@@ -32,6 +32,7 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraMRFLocalizerLib/panels/workbench.py
   VertebraMRFLocalizerLib/scene/__init__.py
   VertebraMRFLocalizerLib/scene/choices.py
+  VertebraMRFLocalizerLib/scene/guides.py
   VertebraMRFLocalizerLib/scene/landmarks.py
   VertebraMRFLocalizerLib/scene/meshes.py
   VertebraMRFLocalizerLib/scene/nodes.py
@@ -49,6 +50,7 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraMRFLocalizerLib/worker/scans.py
   VertebraMRFLocalizerLib/worker/tasks.py
   vertebra_mrf/__init__.py
+  vertebra_mrf/__main__.py
   vertebra_mrf/anatomy/__init__.py
   vertebra_mrf/anatomy/checks.py
   vertebra_mrf/anatomy/codes.py
@@ -57,7 +59,15 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/anatomy/renaming.py
   vertebra_mrf/cli/__init__.py
   vertebra_mrf/cli/batch.py
+  vertebra_mrf/cli/common.py
+  vertebra_mrf/cli/demo.py
+  vertebra_mrf/cli/evaluate.py
+  vertebra_mrf/cli/localize.py
+  vertebra_mrf/cli/main.py
   vertebra_mrf/cli/measure.py
+  vertebra_mrf/cli/reproduce.py
+  vertebra_mrf/cli/segment.py
+  vertebra_mrf/cli/train.py
   vertebra_mrf/cohort/__init__.py
   vertebra_mrf/cohort/cluster.py
   vertebra_mrf/cohort/local.py
@@ -69,6 +79,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/cohort/table.py
   vertebra_mrf/cohort/work.py
   vertebra_mrf/cohort/worker.py
+  vertebra_mrf/demo.py
   vertebra_mrf/descriptors/__init__.py
   vertebra_mrf/descriptors/dissimilarity.py
   vertebra_mrf/descriptors/edge_gradient.py
@@ -89,6 +100,14 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/errors.py
   vertebra_mrf/evaluation/__init__.py
   vertebra_mrf/evaluation/folds.py
+  vertebra_mrf/evaluation/overlap.py
+  vertebra_mrf/evaluation/pairing.py
+  vertebra_mrf/evaluation/run.py
+  vertebra_mrf/evaluation/summary.py
+  vertebra_mrf/evaluation/thesis_experiment.py
+  vertebra_mrf/evaluation/thesis_methods.py
+  vertebra_mrf/evaluation/thesis_plot.py
+  vertebra_mrf/evaluation/thesis_tables.py
   vertebra_mrf/features/__init__.py
   vertebra_mrf/features/bank.py
   vertebra_mrf/features/differential.py
@@ -114,8 +133,10 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/picture.py
   vertebra_mrf/files/report.py
   vertebra_mrf/files/tables.py
+  vertebra_mrf/files/text_headers.py
   vertebra_mrf/files/views.py
   vertebra_mrf/landmarks.py
+  vertebra_mrf/localizing.py
   vertebra_mrf/matching/__init__.py
   vertebra_mrf/matching/anchors.py
   vertebra_mrf/matching/building.py
@@ -131,6 +152,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/measurements/geometry.py
   vertebra_mrf/measurements/results.py
   vertebra_mrf/measurements/run.py
+  vertebra_mrf/model.py
   vertebra_mrf/mrf/__init__.py
   vertebra_mrf/mrf/augmenting_dag.py
   vertebra_mrf/mrf/dual.py
@@ -144,10 +166,14 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/presets/gvf.py
   vertebra_mrf/presets/gvf_images.py
   vertebra_mrf/presets/gvf_localizer.py
+  vertebra_mrf/presets/structure.py
+  vertebra_mrf/presets/thesis.py
+  vertebra_mrf/presets/thesis_localizer.py
   vertebra_mrf/progress.py
   vertebra_mrf/refinement/__init__.py
   vertebra_mrf/refinement/network.py
   vertebra_mrf/refinement/patches.py
+  vertebra_mrf/refinement/point_regression.py
   vertebra_mrf/refinement/pose_regression.py
   vertebra_mrf/refinement/poses.py
   vertebra_mrf/request.py
@@ -163,6 +189,8 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/segmentation/modes.py
   vertebra_mrf/segmentation/results.py
   vertebra_mrf/segmentation/review.py
+  vertebra_mrf/segmentation/run.py
+  vertebra_mrf/segmentation/scan.py
   vertebra_mrf/segmentation/seeds.py
   vertebra_mrf/segmentation/shape.py
   vertebra_mrf/segmentation/shape_training.py
@@ -172,14 +200,29 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/segmentation/training.py
   vertebra_mrf/segmentation/writing.py
   vertebra_mrf/spine/__init__.py
+  vertebra_mrf/spine/atlas.py
+  vertebra_mrf/spine/chain.py
+  vertebra_mrf/spine/confidence.py
+  vertebra_mrf/spine/localizer.py
+  vertebra_mrf/spine/naming.py
+  vertebra_mrf/spine/picking.py
+  vertebra_mrf/spine/placing.py
   vertebra_mrf/spine/pyramid.py
+  vertebra_mrf/spine/review.py
   vertebra_mrf/spine/search.py
   vertebra_mrf/threads.py
   vertebra_mrf/training/__init__.py
+  vertebra_mrf/training/atlas.py
   vertebra_mrf/training/augmentation.py
+  vertebra_mrf/training/cache.py
   vertebra_mrf/training/centres.py
+  vertebra_mrf/training/default.py
   vertebra_mrf/training/labels.py
+  vertebra_mrf/training/matches.py
+  vertebra_mrf/training/names.py
+  vertebra_mrf/training/points.py
   vertebra_mrf/training/pose.py
+  vertebra_mrf/training/presets.py
   vertebra_mrf/training/scans.py
   vertebra_mrf/volume/__init__.py
   vertebra_mrf/volume/grid.py
@@ -191,6 +234,7 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/Vertebra.svg
   Resources/Icons/VertebraMRFLocalizer.png
   Resources/Vertebrae.term.json
+  vertebra_mrf/models/spine.vmrf
   )
 
 slicerMacroBuildScriptedModule(

@@ -12,7 +12,8 @@ from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["VTK_DEFAULT_OPENGL_WINDOW"] = "vtkOSOpenGLRenderWindow"
-sys.path[:0] = [str(Path(__file__).parents[2] / folder) for folder in ("VertebraMRFLocalizer", "Testing")]
+sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[2] / "VertebraMRFLocalizer"))
 
 import numpy as np
 

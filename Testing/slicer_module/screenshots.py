@@ -1,4 +1,4 @@
-"""Retake the manual's screenshots: `PYTHONPATH=VertebraMRFLocalizer:Testing python THIS_FILE SCANS OUT`.
+"""Retake the manual's screenshots: `python THIS_FILE SCANS Resources/Screenshots`.
 
 The panel is the unchanged widget in the test host, and the views are Slicer's own, rendered off screen.
 """
@@ -6,11 +6,14 @@ The panel is the unchanged widget in the test host, and the views are Slicer's o
 import argparse
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["VTK_DEFAULT_OPENGL_WINDOW"] = "vtkOSOpenGLRenderWindow"
+sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[2] / "VertebraMRFLocalizer"))
 
 import numpy as np
 from PIL import Image, ImageQt

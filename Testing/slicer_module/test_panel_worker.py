@@ -9,6 +9,7 @@ import pytest
 
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.desktop import MODULE_FOLDER
+from VertebraMRFLocalizerLib.scene.nodes import removeNodes
 
 
 @pytest.mark.parametrize(
@@ -16,7 +17,7 @@ from support.slicer_host.desktop import MODULE_FOLDER
     [
         (lambda user, ct, worker: user.click("Cancel"), "Cancelled."),
         (lambda user, ct, worker: worker.process.kill(), "ended unexpectedly"),
-        (lambda user, ct, worker: ct.GetScene().RemoveNode(ct), "scan was removed"),
+        (lambda user, ct, worker: removeNodes([ct]), "scan was removed"),
     ],
     ids=["cancel", "crash", "volume deleted"],
 )

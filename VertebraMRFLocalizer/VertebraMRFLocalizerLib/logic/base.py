@@ -1,13 +1,18 @@
 """What every part of the logic needs: the user's choices, the model and the landmarks in the scene."""
 
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.landmarks import Localization, MatchStages, Vertebra
 from VertebraMRFLocalizerLib.scene import landmarks, results
 from VertebraMRFLocalizerLib.scene.choices import Choices, parameterNode
 from VertebraMRFLocalizerLib.scene.nodes import Node
+
+if TYPE_CHECKING:
+    from vertebra_mrf.model import Model
 
 
 class LogicBase:
@@ -18,11 +23,13 @@ class LogicBase:
 
     def useModel(self, path: PathLike | None) -> None:
         """Choose the model for all later work; None is the bundled one. A file that is no model is refused."""
-        from vertebra_mrf.model import load_model
+        chosen = "" if path is None else str(Path(path).absolute())
+        _modelAt(chosen)
+        self.choices.model = chosen
 
-        if path is not None:
-            load_model(path)
-        self.choices.model = "" if path is None else str(Path(path).absolute())
+    def getModel(self) -> "Model":
+        """The current model, which stays loaded while its file is unchanged."""
+        return _modelAt(self.choices.model)
 
     def getLandmarkNodes(self, volumeNode: Node) -> list[Node]:
         """One point list per vertebra, from head to foot."""
@@ -47,3 +54,14 @@ class LogicBase:
         """The landmarks without the levels that were opened for annotation but have no point yet."""
         localization = self.getLocalization(volumeNode)
         return replace(localization, vertebrae=tuple(v for v in localization.vertebrae if v.points_lps))
+
+
+def _modelAt(path: str) -> "Model":
+    return _load(path, Path(path).stat().st_mtime_ns if Path(path).is_file() else 0)
+
+
+@lru_cache(maxsize=1)
+def _load(path: str, modified: int) -> "Model":
+    from vertebra_mrf.localizing import load_model  # which also loads all that pinning a point needs
+
+    return load_model(path or None)

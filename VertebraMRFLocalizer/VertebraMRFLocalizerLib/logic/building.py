@@ -1,6 +1,6 @@
 """Data sets, and the models built from them."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,12 @@ class Building(LogicBase):
         return Job(Order(Inspect(str(folder), readScans)), lambda report: report)
 
     inspectDataset = blocking(inspectDatasetJob)
+
+    def presetSettings(self, preset: str) -> dict[str, Any]:
+        """A preset's own values of the thesis's settings, by name."""
+        from vertebra_mrf.training.presets import PRESET_SETTINGS
+
+        return asdict(PRESET_SETTINGS[preset])
 
     def buildModelJob(
         self,

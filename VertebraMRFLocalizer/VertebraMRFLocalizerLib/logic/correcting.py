@@ -72,12 +72,6 @@ class Correcting(LogicBase):
             self._refit(node, withLandmarks(vertebra, pins))
         return bool(pins)
 
-    def prepareToPin(self) -> None:
-        """Load the engine and the model now, so that the first pin is as quick as the others."""
-        from vertebra_mrf.localizing import load_model
-
-        load_model(self._modelPath())
-
     def _refit(self, node: Node, vertebra: Vertebra) -> None:
         """Every point that the user placed or accepted holds, whether or not it is pinned."""
         from vertebra_mrf.localizing import refit
@@ -88,7 +82,7 @@ class Correcting(LogicBase):
             return
         held = [replace(m, pinned=True) for m in vertebra.landmarks if m.code not in free and m.position_lps]
         scan = scanOf(volumeOf(node), np.array(list(vertebra.points_lps.values())), _REFIT_MARGIN_MM)
-        solved = refit(scan.in_world(), withLandmarks(vertebra, held), self._modelPath())
+        solved = refit(scan.in_world(), withLandmarks(vertebra, held), self.getModel())
         reasons = [reason for reason in vertebra.review_reasons if reason.startswith(NAME_DOUBT)]
         reasons += [reason for reason in solved.review_reasons if not reason.startswith(NAME_DOUBT)]
         vertebra = withLandmarks(vertebra, [mark for mark in solved.landmarks if mark.code in free])

@@ -20,7 +20,6 @@ class LocalisePanel(Panel):
         super().__init__(session)
         self._nodes: list[Node] = []
         self._shown: Vertebra | None = None
-        self._prepared: str | None = None
         self._picker = PointPicker()
 
         self._localise = self.button(_("Localise"), _("Find and name every vertebra."), self._onLocalise, main=True)
@@ -101,9 +100,6 @@ class LocalisePanel(Panel):
         self._table.show([_cells(vertebra) for vertebra in vertebrae], [vertebra.level for vertebra in vertebrae])
         self._table.choose(index)
         self._showChosen(chosen)
-        if chosen is not None and self._prepared != self.choices.model:
-            self._prepared = self.choices.model
-            self.logic.prepareToPin()
 
         scan, idle = self.needsScan(), self.needsIdle()
         one = chosen is not None, _("Choose a vertebra in the table.")
@@ -117,6 +113,8 @@ class LocalisePanel(Panel):
         self._rename.require(one, (chosen and chosen.level, _("Free-named points have no level.")))
         for button in (self._pin, self._unpin):
             button.require(one, (chosen and chosen.points_lps, _("This vertebra has no points yet.")))
+        if chosen is not None:
+            self.logic.getModel()  # loaded now, so that the first pin is as quick as the others
 
     def pointsMoved(self, node: Node) -> None:
         self.choices.vertebra = node

@@ -4,7 +4,6 @@ from typing import Any
 
 import qt
 from slicer.i18n import tr as _
-from vertebra_mrf.presets.settings import PRESET_SETTINGS
 
 from vertebra_mrf.matching.settings import SETTINGS, Setting
 from VertebraMRFLocalizerLib.panels import controls
@@ -15,7 +14,7 @@ class SettingsForm:
     """Only what the user changes is kept, so the other values follow the preset."""
 
     def __init__(self, panel: Panel) -> None:
-        self._choices = panel.choices
+        self._logic, self._choices = panel.logic, panel.choices
         self._fields = {name: self._field(name, setting) for name, setting in SETTINGS.items()}
         self._reset = panel.button(
             _("Reset"), _("Go back to the preset's values."), lambda: setattr(self._choices, "settings", {})
@@ -24,7 +23,7 @@ class SettingsForm:
         self.widget = controls.section(_("The thesis's settings"), controls.form(*rows), controls.row(self._reset))
 
     def refresh(self) -> None:
-        values = vars(PRESET_SETTINGS[self._choices.preset]) | self._choices.settings
+        values = self._logic.presetSettings(self._choices.preset) | self._choices.settings
         for name, (widget, shown) in self._fields.items():
             if getattr(widget, shown) != values[name]:
                 with controls.quietly(widget):

@@ -52,6 +52,8 @@ def removeNodes(nodes: list[Node]) -> None:
         parts = [node.GetStorageNode()]
         if node.IsA("vtkMRMLDisplayableNode"):
             parts += [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())]
+        if item := _hierarchy().GetItemByDataNode(node):
+            _hierarchy().RemoveItem(item, False, False)  # only the desktop does this by itself
         for part in (node, *parts):
             if isInScene(part):
                 slicer.mrmlScene.RemoveNode(part)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vertebra_mrf.errors import InputError
 from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.progress import Progress, part
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
@@ -41,10 +42,13 @@ class Localize:
 
     def run(self, volume: Volume, progress: Progress) -> Localization:
         from vertebra_mrf.localizing import localize
+        from vertebra_mrf.model import load_model
 
-        return localize(
-            volume, self.model, near_ras=self.near_ras, level=self.level, pins_lps=self.pins_lps, progress=progress
-        )
+        model = load_model(self.model)
+        pins = {code: point for code, point in (self.pins_lps or {}).items() if code in model.codes}
+        if self.pins_lps and not pins:
+            raise InputError(f"The current model knows only the points {', '.join(model.codes)}; choose another model.")
+        return localize(volume, model, near_ras=self.near_ras, level=self.level, pins_lps=pins, progress=progress)
 
 
 @dataclass(frozen=True)
@@ -71,12 +75,11 @@ class Export:
     seeds: bool
 
     def run(self, volume: Volume, progress: Progress) -> Report:
-        from vertebra_mrf.segmentation.run import make_seeds
-
         from vertebra_mrf.files.markups import write_landmarks
         from vertebra_mrf.files.picture import write_picture
         from vertebra_mrf.files.report import write_report
         from vertebra_mrf.measurements.run import measure
+        from vertebra_mrf.segmentation.run import make_seeds
         from vertebra_mrf.segmentation.writing import write_seeds
 
         landmarks, report, picture = (Path(self.folder, name) for name in EXPORTED_FILES)

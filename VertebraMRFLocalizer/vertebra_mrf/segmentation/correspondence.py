@@ -74,7 +74,7 @@ def correspond(template: Template, specimens: Sequence[Specimen]) -> np.ndarray:
     for index in sorted(set(indices), key=lambda index: abs(index - home)):
         start = means[min(means, key=lambda done: abs(done - index))]
         aligned = [start]
-        for n in np.flatnonzero(indices == index):
+        for n in np.flatnonzero(indices == index).tolist():
             mean = np.mean(aligned[1:] if len(aligned) > 2 else aligned, axis=0)
             surfaces[n] = _register((mean + template.mirrored(mean)) / 2, template.topology, specimens[n])
             aligned.append(transformed(similarity(surfaces[n], start), surfaces[n]))
@@ -120,7 +120,7 @@ def _register(start: np.ndarray, topology: Topology, specimen: Specimen) -> np.n
         gaps = specimen.points_lps[target] - vertices[source]
         counts = np.bincount(source, minlength=len(vertices))
         wanted = np.stack([np.bincount(source, gap, len(vertices)) for gap in gaps.T], axis=1)
-        wanted /= np.maximum(counts, 1)[:, None]
+        wanted = wanted / np.maximum(counts, 1)[:, None]
         vertices = vertices + topology.displacement(wanted, normals, counts * stride / 2, stiffness, 0.3)
         slide = topology.smoothed(vertices) - vertices  # keeps the triangles even without shrinking the surface
         vertices += 0.5 * (slide - normals * (slide * normals).sum(axis=1, keepdims=True))

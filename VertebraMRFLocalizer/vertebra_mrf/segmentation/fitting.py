@@ -64,9 +64,8 @@ def fit_vertebra(pyramid: Sequence[Volume], appearance: AppearanceModel, vertebr
     inside = enclosed(vertices, triangles, box)
     agreement = dice(inside, enclosed(searched.vertices_lps, triangles, box))
     metal_share = float((box.voxels_kji[inside] > CT_RANGE_HU[1] - 1).sum() / max(1, inside.sum()))
-    return Fit(
-        vertebra, seed, searched, vertices, error, agreement, metal_share, float(np.mean(~box.contains(vertices)))
-    )
+    outside_share = float(np.mean(~pyramid[-1].contains(vertices)))
+    return Fit(vertebra, seed, searched, vertices, error, agreement, metal_share, outside_share)
 
 
 def pyramid_round(volume: Volume, shapes: Sequence[Shape]) -> tuple[Volume, ...]:

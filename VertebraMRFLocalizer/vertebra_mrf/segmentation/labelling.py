@@ -32,4 +32,4 @@ def label_map(grid: Volume, surfaces: Mapping[int, Surface]) -> Volume:
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:
     """Overlap of two boolean arrays: 1 if they are equal, and 0 if they share nothing."""
-    return float(2 * np.count_nonzero(a & b) / max(1, np.count_nonzero(a) + np.count_nonzero(b)))
+    return 2 * int(np.count_nonzero(a & b)) / max(1, int(np.count_nonzero(a) + np.count_nonzero(b)))

@@ -51,7 +51,7 @@ def fit_scan(
     progress: Progress = silent,
 ) -> FittedScan:
     """The work that `segment` and `make_seeds` share, with each vertebra's surface after every stage."""
-    model = model if isinstance(model, Model) else load_model(model)
+    model = load_model(model)
     appearance, notes = _appearance_of(model)
     given = landmarks if landmarks is None or isinstance(landmarks, Localization) else read_landmarks(landmarks)
     volume = read_volume(image, series=series)

@@ -13,7 +13,7 @@ from vertebra_mrf.volume.grid import Volume
 
 _ROI_MARGIN_MM = 8.0
 _INSIDE_MM = 1.5
-_BACKGROUND_MM = (2.5, 8.0)
+_BACKGROUND_MM = (3.5, 9.0)
 
 
 def vertebra_seed(fit: Fit) -> VertebraSeed:

@@ -58,6 +58,7 @@ def _write_labels(path: PathLike, labels: Volume, segments: Sequence[dict[str, s
     header = {f"Segment{n}_{key}": text for n, own in enumerate(segments) for key, text in (shared | own).items()}
     header["Segmentation_MasterRepresentation"] = "Binary labelmap"
     header["Segmentation_ContainedRepresentationNames"] = "Binary labelmap|"
+    header["Segmentation_ReferenceImageExtentOffset"] = "0 0 0"
     write_volume(path, labels, metadata=header)
 
 
@@ -78,6 +79,7 @@ def _write_roi(path: Path, seed: VertebraSeed) -> None:
         "center": seed.roi_centre_lps.tolist(),
         "orientation": seed.roi_axes.ravel().tolist(),
         "size": seed.roi_size_mm.tolist(),
+        "controlPoints": [{"position": seed.roi_centre_lps.tolist()}],  # without it Slicer resets the size
     }
     write_text(path, json.dumps({"@schema": SCHEMA, "markups": [markup]}, indent=1) + "\n")
 

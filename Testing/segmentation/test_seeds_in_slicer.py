@@ -1,0 +1,83 @@
+"""The files, read back by Slicer's own readers, and Slicer's own grow-cut filter on the seeds."""
+
+import numpy as np
+import pytest
+import slicer
+import vtk
+from vtk.util import numpy_support
+
+from support.slicer_host.core import load_volume, start_scene
+from vertebra_mrf.anatomy.frames import flip_ras_lps
+from vertebra_mrf.anatomy.levels import level_colour
+from vertebra_mrf.segmentation.labelling import dice
+from vertebra_mrf.segmentation.mesh import transformed
+
+
+@pytest.fixture
+def scene(tmp_path, monkeypatch):
+    """A scene of its own; that of other tests is put back afterwards."""
+    for name in ("mrmlScene", "modules"):
+        monkeypatch.setattr(slicer, name, None, raising=False)
+    application = start_scene(tmp_path)
+    yield application.GetMRMLScene()
+    slicer.mrmlScene.Clear(True)
+
+
+def read(scene, path, node_class, storage):
+    node = scene.AddNewNodeByClass(node_class)
+    scene.AddNode(storage).SetFileName(str(path))
+    assert storage.ReadData(node)
+    return node
+
+
+def load_segments(path):
+    return slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(path), False)
+
+
+def test_masks_arrive_named_coloured_coded_and_marked(scene, written, fitted, unseen):
+    ct, node = load_volume(unseen.volume_path), load_segments(written / "masks.seg.nrrd")
+    segments = [node.GetSegmentation().GetSegment(level) for level in ("L4", "L5")]
+    assert [segment.GetName() for segment in segments] == ["L4", "L5"]
+    assert segments[0].GetColor() == pytest.approx(level_colour("L4"))
+    assert "SCT^49668003^L5 vertebra" in segments[1].GetTerminology()
+    logic = slicer.vtkSlicerSegmentationsModuleLogic
+    assert [logic.GetSegmentStatus(segment) for segment in segments] == [logic.NotStarted, logic.Flagged]
+    assert np.array_equal(
+        slicer.util.arrayFromSegmentBinaryLabelmap(node, "L5", ct) > 0, fitted.labels.voxels_kji == 24
+    )
+
+
+def test_transform_box_and_surface_arrive_in_place(scene, written, fitted):
+    seed = fitted.seeds().vertebrae[1]
+    transform = read(scene, written / "L5.tfm", "vtkMRMLTransformNode", slicer.vtkMRMLTransformStorageNode())
+    model_points = np.random.default_rng(0).normal(0, 20, (5, 3))
+    placed_ras = transformed(slicer.util.arrayFromTransformMatrix(transform), flip_ras_lps(model_points))
+    assert flip_ras_lps(placed_ras) == pytest.approx(transformed(seed.model_to_lps, model_points), abs=1e-3)
+
+    surface = read(scene, written / "L5.ply", "vtkMRMLModelNode", slicer.vtkMRMLModelStorageNode())
+    assert flip_ras_lps(slicer.util.arrayFromModelPoints(surface)) == pytest.approx(seed.vertices_lps, abs=0.01)
+
+    roi = scene.GetNodeByID(slicer.modules.markups.logic().LoadMarkups(str(written / "L5_roi.mrk.json")))
+    for corner in np.array([[1, 1, 1], [-1, 1, -1], [1, -1, -1]]):
+        reach = seed.roi_axes @ (corner * seed.roi_size_mm / 2)
+        assert roi.IsPointInROIWorld(flip_ras_lps(seed.roi_centre_lps + 0.99 * reach))
+        assert not roi.IsPointInROIWorld(flip_ras_lps(seed.roi_centre_lps + 1.01 * reach))
+
+
+def test_grow_from_seeds_recovers_the_published_masks(scene, written, unseen):
+    ct, node = load_volume(unseen.volume_path), load_segments(written / "seeds.seg.nrrd")
+    seeds = sum(
+        label * (slicer.util.arrayFromSegmentBinaryLabelmap(node, name, ct) > 0)
+        for label, name in enumerate(("L4", "L5", "Background"), 1)
+    )
+    image = vtk.vtkImageData()
+    image.CopyStructure(ct.GetImageData())
+    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(seeds.astype(np.int16).ravel(), deep=True))
+    grow = slicer.vtkImageGrowCutSegment()
+    grow.SetIntensityVolume(ct.GetImageData())
+    grow.SetSeedLabelVolume(image)
+    grow.Update()
+    grown = numpy_support.vtk_to_numpy(grow.GetOutput().GetPointData().GetScalars()).reshape(seeds.shape)
+    mask = unseen.read_mask().voxels_kji
+    for n in (1, 2):
+        assert dice(grown == n, mask == 22 + n) > max(0.9, dice(seeds == n, mask == 22 + n) + 0.03)

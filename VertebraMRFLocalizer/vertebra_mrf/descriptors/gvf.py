@@ -15,6 +15,7 @@ PatchFrame = Literal["upright", "oriented", "scaled"]
 
 _REACH_VOXELS = {2: 14, 3: 6}
 _GAP_VOXELS = 2
+_WINDOW = 0.8  # a Gaussian's width as a share of the reach; the rim moves most when the anatomy tilts or grows
 _USUAL_SCALE_VOXELS = 4  # the scale at which a scaled patch has its usual size
 _MOST_ZOOM = 2.0
 
@@ -46,7 +47,9 @@ class GvfPatch:
         """(n, 2 or 3, m) for (n, 3) points."""
         flow = self.field(field)
         d, axes = flow.dimensions, self.axes(flow, points_lps)
-        vectors = _softened(flow.around(points_lps, axes, flow.lattice(_REACH_VOXELS[d], _GAP_VOXELS)))
+        offsets = flow.lattice(_REACH_VOXELS[d], _GAP_VOXELS)
+        vectors = _softened(flow.around(points_lps, axes, offsets))
+        vectors *= np.exp(-(offsets**2).sum(axis=1) / (2 * (_WINDOW * offsets.max()) ** 2)).astype(np.float32)
         vectors = axes[:, :d, :d].swapaxes(1, 2).astype(np.float32) @ vectors
         return unit(vectors.reshape(-1, d * vectors.shape[2])).reshape(vectors.shape)
 

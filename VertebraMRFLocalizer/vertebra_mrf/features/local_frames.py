@@ -36,7 +36,7 @@ def orientations(flow: Flow, points_lps: np.ndarray) -> np.ndarray:
 
 
 def scales_mm(flow: Flow, points_lps: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """(n,) mean distances to the nearest maximum of the flow's magnitude, forwards and backwards along the first axis."""
+    """(n,) mean distances to the nearest maximum of the flow's magnitude, both ways along the first axis."""
     distances_mm = np.arange(0, _SCALE_VOXELS, _SCALE_STEP_VOXELS) * flow.step_mm
     reached = []
     for side in (1, -1):

@@ -99,6 +99,9 @@ class MatchSettings:
     patch_frame: PatchFrame = _setting(
         "upright", "GVF patch frame", "Whether a patch follows a point's orientation and scale.", choices=PatchFrame
     )
+    max_tilt_degrees: float = _setting(
+        12.0, "Most tilt (degrees)", "How far the gvf preset turns a 2D image in its search.", limits=(0, 180)
+    )
     gvf_mu: float = _setting(0.1, "GVF smoothness", "The weight mu of the flow's smoothness.", limits=(0.001, 100))
     gvf_step_mm: float = _setting(
         0.0, "GVF step (mm)", "The gvf preset's working resolution; 0 fits it to the landmarks.", limits=(0, 1000)

@@ -16,6 +16,7 @@ from vertebra_mrf.matching.examples import MatchExample, Points
 from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.presets.gvf_images import interest_points, working_flow
 from vertebra_mrf.presets.gvf_localizer import GvfLocalizer
+from vertebra_mrf.presets.gvf_plane import all_moved, flattening, moved, moved_volume, onto_image
 from vertebra_mrf.progress import Progress, silent
 from vertebra_mrf.volume.grid import Volume
 
@@ -54,14 +55,13 @@ def train_gvf(
         volume = case.read_volume() if n else first
         if volume.is_2d != first.is_2d:
             raise InputError(f"'{labelled[0][0].name}' and '{case.name}' mix 2D with 3D; train a model for each kind.")
+        flat = flattening(volume)
         for structure in structures:
-            points = {code: point * (1, 1, not volume.is_2d) for code, point in structure.points_lps.items()}
-            if points := {code: point for code, point in points.items() if volume.contains(point)}:
-                flow = working_flow(volume, step_mm, settings.gvf_mu, np.array(list(points.values())))
-                examples.append((flow, interest_points(flow, settings.interest_points), points))
-                centred.append({code: point - structure.centre_lps for code, point in structure.points_lps.items()})
-    if not examples:
-        raise InputError("No landmark lies inside its image; check that the files belong together and use LPS.")
+            points = all_moved({code: onto_image(volume, point) for code, point in structure.points_lps.items()}, flat)
+            flow = working_flow(moved_volume(volume, flat), step_mm, settings.gvf_mu, np.array(list(points.values())))
+            examples.append((flow, interest_points(flow, settings.interest_points), points))
+            centre = moved(onto_image(volume, np.asarray(structure.centre_lps)), flat)
+            centred.append({code: point - centre for code, point in points.items()})
     progress(0.8, "Building the sparse model")
     model = build_sparse_model([MatchExample(flow, points) for flow, _, points in examples], settings)
     patch, rng = GvfPatch(settings.gvf_mu, settings.patch_frame), np.random.default_rng(seed)

@@ -142,6 +142,14 @@ def test_bad_headers_are_explained(tmp_path, tags, message):
         read_volume(tmp_path)
 
 
+def test_a_file_that_misstates_its_encoding_is_refused(tmp_path):
+    paths = write_dicom_series(tmp_path, ramp())
+    implicit, explicit = b"1.2.840.10008.1.2\0", b"1.2.840.10008.1.2.1\0"
+    paths[0].write_bytes(paths[0].read_bytes().replace(explicit, implicit + b"\0\0"))
+    with pytest.raises(InputError, match="damaged"):
+        read_volume(tmp_path)
+
+
 def test_a_folder_without_dicom_is_explained(tmp_path):
     with pytest.raises(InputError, match="no DICOM image"):
         read_volume(tmp_path)

@@ -116,7 +116,7 @@ def test_reading_keeps_one_copy_and_agrees_with_simpleitk(spine_ct):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     expected = sitk.ReadImage(spine_ct / "hcc-007.nii.gz")
-    assert peak < 1.1 * volume.voxels_kji.nbytes
+    assert peak < 1.25 * volume.voxels_kji.nbytes
     assert (volume.voxels_kji == sitk.GetArrayViewFromImage(expected)).all()
     np.testing.assert_allclose(volume.to_lps([5, 6, 7]), expected.TransformIndexToPhysicalPoint([5, 6, 7]))
 
@@ -141,6 +141,23 @@ def test_a_truncated_file_is_refused(tmp_path, suffix, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(InputError, match="truncated"):
         read_volume(path)
+
+
+@pytest.mark.parametrize(("name", "data_name"), [("ct.nrrd",) * 2, ("ct.mha",) * 2, ("ct.mhd", "ct.zraw")])
+def test_damage_to_compressed_voxels_is_noticed(tmp_path, name, data_name):
+    sitk.WriteImage(to_sitk(ramp()), tmp_path / name, useCompression=True)
+    assert_is_ramp(read_volume(tmp_path / name))
+    data = bytearray((tmp_path / data_name).read_bytes())
+    data[-300] ^= 1
+    (tmp_path / data_name).write_bytes(data)
+    with pytest.raises(InputError, match="damaged"):
+        read_volume(tmp_path / name)
+
+
+def test_a_compressed_big_endian_nrrd_is_not_taken_for_damaged(tmp_path):
+    header = nrrd("2 2 2", encoding="gzip")[:-128].replace(b"little", b"big")
+    (tmp_path / "ct.nrrd").write_bytes(header + gzip.compress(np.arange(8, dtype=">i2").tobytes()))
+    assert read_volume(tmp_path / "ct.nrrd").voxels_kji.ravel().tolist() == list(range(8))
 
 
 def test_a_changed_byte_fails_the_checksum(tmp_path):

@@ -76,7 +76,7 @@ def _image(path, sop_class, pixels, number):
     meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID = sop_class, ExplicitVRLittleEndian
     meta.MediaStorageSOPInstanceUID = generate_uid(entropy_srcs=[ascii(path)])
     meta.FileMetaInformationGroupLength = 0
-    file = FileDataset(path, {}, file_meta=meta, preamble=bytes(128))
+    file = FileDataset(path, {}, file_meta=meta, preamble=bytes(128), is_implicit_VR=False)
     file.SOPClassUID, file.SOPInstanceUID = sop_class, meta.MediaStorageSOPInstanceUID
     file.SeriesNumber, file.SeriesInstanceUID = number, f"1.2.3.{number}"
     file.Modality, file.ImageType = "CT", ["ORIGINAL", "PRIMARY", "AXIAL"]

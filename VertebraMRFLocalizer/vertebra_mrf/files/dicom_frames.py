@@ -15,6 +15,7 @@ from vertebra_mrf.files.limits import truncated
 _PIXEL_DATA = 0x7FE00010
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _SLICE_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("2", "2.1", "4", "4.1")]  # CT and MR
+_IMPLICIT = "1.2.840.10008.1.2"
 _DEFLATED = "1.2.840.10008.1.2.1.99"
 
 
@@ -115,9 +116,10 @@ def _is_complete(path: Path, file: Any, frames: int) -> bool:
     pixels = next((element for element in file.values() if element.tag == _PIXEL_DATA), None)  # without loading them
     if pixels is None:
         return False
-    size = path.stat().st_size
+    syntax = file.file_meta.get("TransferSyntaxUID")
+    if syntax and pixels.is_implicit_VR != (syntax == _IMPLICIT):
+        return False  # GDCM can loop for ever on a file that is not encoded as it says
     if pixels.length == _UNDEFINED_LENGTH:
         return True  # compressed: pydicom keeps the element only if it finds its end
     needed = frames * file.Rows * file.Columns * file.get("BitsAllocated", 16) // 8
-    deflated = file.file_meta.get("TransferSyntaxUID") == _DEFLATED
-    return needed <= pixels.length and (deflated or pixels.value_tell + needed <= size)
+    return needed <= pixels.length and (syntax == _DEFLATED or pixels.value_tell + needed <= path.stat().st_size)

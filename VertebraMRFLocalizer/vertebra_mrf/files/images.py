@@ -1,7 +1,6 @@
 """Reading and writing images: the one door for every format."""
 
 import math
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeAlias
@@ -15,8 +14,9 @@ from vertebra_mrf.files.dicom import read_dicom
 from vertebra_mrf.files.dicom_frames import looks_like_dicom
 from vertebra_mrf.files.hounsfield import why_not_hounsfield
 from vertebra_mrf.files.itk import from_sitk, grey, itk_name, read_header, read_voxels
-from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_geometry, no_orientation, truncated
+from vertebra_mrf.files.limits import check_geometry, no_orientation
 from vertebra_mrf.files.nifti import is_sheared, read_nifti, write_sheared_nifti
+from vertebra_mrf.files.text_headers import read_with_text_header
 from vertebra_mrf.volume.grid import AIR_HU, Volume
 
 ImageSource: TypeAlias = PathLike | sitk.Image | Volume
@@ -36,10 +36,6 @@ PICTURE_SUFFIXES = tuple(_PICTURE_IO)
 VOLUME_SUFFIXES = (*SCAN_SUFFIXES, *PICTURE_SUFFIXES, ".dcm")
 
 _WRITABLE = (*_NIFTI, ".nrrd", ".mha")  # those that are one file, and so can appear atomically
-_ORIENTED = re.compile(
-    rb"^(space *: *(left|right|scanner|[LR][AP]S)|(TransformMatrix|Orientation|Rotation) *=)", re.M | re.I
-)
-_RAW = re.compile(rb"^(encoding: *raw|CompressedData *= *False)", re.M | re.I)
 
 
 def suffix_of(path: Path, suffixes: tuple[str, ...] = VOLUME_SUFFIXES) -> str:
@@ -120,7 +116,7 @@ def _read_path(path: Path, series: str | None) -> Volume:
     if suffix in _NIFTI:
         return read_nifti(path)
     if suffix in _SCAN_IO:
-        return _read_scan(path, suffix)
+        return read_with_text_header(path, _SCAN_IO[suffix])
     if suffix in _PICTURE_IO:
         reader = read_header(path, _PICTURE_IO[suffix])
         if math.prod(reader.GetSize()[2:]) > 1:
@@ -129,21 +125,6 @@ def _read_path(path: Path, series: str | None) -> Volume:
     if looks_like_dicom(path):
         return read_dicom(path, series)
     raise InputError(f"{source} is not a known kind of image; give NIfTI, NRRD, MetaImage, DICOM, PNG, JPEG or TIFF.")
-
-
-def _read_scan(path: Path, suffix: str) -> Volume:
-    """NRRD or MetaImage. SimpleITK supplies a default orientation without saying so, hence the look at the text."""
-    reader = read_header(path, _SCAN_IO[suffix])
-    with path.open("rb") as file:
-        header = file.read(1 << 16)
-    if math.prod(reader.GetSize()[2:]) > 1 and not _ORIENTED.search(header):
-        raise no_orientation(f"'{path}'")
-    if suffix in _WRITABLE:  # the voxels are in this file
-        voxel_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
-        room = path.stat().st_size * (1 if _RAW.search(header) else MAX_DEFLATE_RATIO)
-        if math.prod(reader.GetSize()) * voxel_bytes > room:
-            raise truncated(f"'{path}'")
-    return read_voxels(reader)
 
 
 def _finite(volume: Volume, *, in_place: bool) -> Volume:

@@ -22,7 +22,7 @@ from vertebra_mrf.volume.grid import Volume
 _FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and micrometres
 _DTYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
-_CHUNK_VOXELS = 1 << 17
+_CHUNK_VOXELS = 1 << 19
 
 
 class NibabelMissingError(InputError):

@@ -1,0 +1,33 @@
+"""Localise every scan under a folder, with a table and a page of thumbnails."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", help="searched at any depth for image files and DICOM folders")
+    parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="the results; run again to resume")
+    parser.add_argument("--model", metavar="FILE", help="a trained model (default: the bundled one)")
+    parser.add_argument("--segment", action="store_true", help="also write a .seg.nrrd for each scan")
+    parser.add_argument("--series", metavar="ID", help="which series of each DICOM folder: its number, or 'largest'")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--workers", type=int, metavar="N", help="local processes (default: the cores, up to 4)")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from vertebra_mrf.cli.common import progress_bar
+    from vertebra_mrf.cohort.run import run_batch
+
+    with progress_bar() as progress:
+        result = run_batch(
+            arguments.folder,
+            arguments.output,
+            model=arguments.model,
+            segment=arguments.segment,
+            series=arguments.series,
+            workers=arguments.workers,
+            scheduler=arguments.scheduler,
+            progress=progress,
+        )
+    print(result.text())
+    return 0 if result.done else 1 if result.empty else 2

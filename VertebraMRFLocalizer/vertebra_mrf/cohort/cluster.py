@@ -1,0 +1,57 @@
+"""Running jobs on a Dask cluster whose workers see the same folders."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from vertebra_mrf.cohort.local import DIED, TICK_S, Outcomes
+from vertebra_mrf.cohort.records import Job
+from vertebra_mrf.cohort.work import process
+from vertebra_mrf.errors import InputError
+
+
+def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
+    """Work through the jobs, waiting for workers if there are none yet. Dask moves a dead worker's job to another."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask; install it with: pip install 'vertebra-mrf[cluster]'.") from error
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at '{address}'; start one or correct the address.") from error
+    with client:
+        try:
+            casualties: list[Job] = []
+            yield from _run(client, deque(jobs), casualties)
+            for job in casualties:  # they may only have shared a worker with the scan that killed it
+                again: list[Job] = []
+                yield from _run(client, deque([job]), again)
+                yield from (job.failure(DIED) for job in again)
+        except (OSError, distributed.CancelledError) as error:
+            raise InputError(f"The scheduler at '{address}' was lost; run the same command to resume.") from error
+
+
+def _run(client: Any, waiting: deque[Job], casualties: list[Job]) -> Outcomes:
+    import distributed
+
+    running: dict[Any, Job] = {}
+    while waiting or running:
+        room = 2 * max(1, sum(client.nthreads().values()))  # keeps workers busy and the scheduler's memory flat
+        while waiting and len(running) < room:
+            job = waiting.popleft()
+            running[client.submit(process, job, pure=False)] = job
+        try:
+            with client.as_current():
+                done = distributed.wait(list(running), TICK_S, "FIRST_COMPLETED").done
+        except TimeoutError:
+            yield None
+            continue
+        for future in done:
+            job = running.pop(future)
+            try:
+                record = future.result()
+            except distributed.KilledWorker:
+                casualties.append(job)
+            else:
+                yield record

@@ -1,0 +1,132 @@
+"""Localising every scan under a folder."""
+
+import os
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from vertebra_mrf import __version__
+from vertebra_mrf.cohort.cluster import run_on_cluster
+from vertebra_mrf.cohort.local import run_locally
+from vertebra_mrf.cohort.page import write_page
+from vertebra_mrf.cohort.records import Job, Record, save_record
+from vertebra_mrf.cohort.resuming import finished_record, prepare
+from vertebra_mrf.cohort.scans import RECORDS, digest, find_scans, fingerprint
+from vertebra_mrf.cohort.table import write_table
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.atomic import PathLike, check_writable, remove_unfinished
+from vertebra_mrf.model import BUNDLED_PATH, load_model
+from vertebra_mrf.progress import Progress, silent
+
+_DEFAULT_WORKERS = 4  # at most: each may need 2 GB
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """A record per scan, in order of name. `resumed` of them were there from an earlier run."""
+
+    records: tuple[Record, ...]
+    resumed: int
+    table_path: Path
+    page_path: Path
+
+    @property
+    def done(self) -> int:
+        return self._count("done")
+
+    @property
+    def empty(self) -> int:
+        """Scans in which no vertebra was found."""
+        return self._count("empty")
+
+    @property
+    def failed(self) -> int:
+        return self._count("failed")
+
+    def text(self) -> str:
+        """Each failure with its cause, then the counts."""
+        doubtful = sum(bool(record.doubts) for record in self.records)
+        lines = [f"Failed: {record.name}: {record.message}" for record in self.records if record.status == "failed"]
+        lines.append(
+            f"Scans: {len(self.records)}. With landmarks: {self.done} ({doubtful} to review). "
+            f"No vertebra found: {self.empty}. Failed: {self.failed}."
+            + (f" Kept from an earlier run: {self.resumed}." if self.resumed else "")
+        )
+        return "\n".join([*lines, f"Table: {self.table_path}", f"Page: {self.page_path}"])
+
+    def _count(self, status: str) -> int:
+        return sum(record.status == status for record in self.records)
+
+
+def run_batch(
+    folder: PathLike,
+    output: PathLike,
+    *,
+    model: PathLike | None = None,
+    segment: bool = False,
+    series: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    python: PathLike | None = None,
+    progress: Progress = silent,
+) -> BatchResult:
+    """Write landmarks, a report and a thumbnail per scan into `output`, with `results.csv` and `index.html`.
+
+    Calling it again resumes, and tries the failures anew. The work runs on `workers` processes of the interpreter
+    `python` (default: this one), or on the Dask cluster at `scheduler`. Raising in `progress` stops it.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"There cannot be {workers} workers; give 1 or more.")
+    table_path, page_path = Path(output, "results.csv"), Path(output, "index.html")
+    progress(0.0, "Looking for scans")
+    jobs = {job.name: job for job in _plan(Path(folder), Path(output), model, segment, series)}
+    try:
+        Path(output, RECORDS).mkdir(parents=True, exist_ok=True)
+        records = {name: record for name, job in jobs.items() if (record := finished_record(job))}
+        todo = [prepare(job) for name, job in jobs.items() if name not in records]
+    except OSError as error:
+        raise InputError(f"Cannot use '{error.filename}' ({error.strerror}); choose another output folder.") from error
+    if scheduler:
+        outcomes = run_on_cluster(todo, scheduler)
+    else:
+        count = workers or min(os.cpu_count() or 1, _DEFAULT_WORKERS)
+        outcomes = run_locally(todo, count, os.fspath(python or sys.executable))
+    with closing(outcomes):
+        for record in outcomes:
+            if record:
+                save_record(jobs[record.name], record)
+                records[record.name] = record
+            progress(len(records) / len(jobs), f"{len(records)} of {len(jobs)} scans")
+    for place in {Path(output), Path(output, RECORDS), *(job.path(".").parent for job in jobs.values())}:
+        remove_unfinished(place)
+    ordered = tuple(records[name] for name in jobs)
+    write_table(table_path, ordered)
+    write_page(page_path, ordered, table_path.name)
+    progress(1.0, "Done")
+    return BatchResult(ordered, len(jobs) - len(todo), table_path, page_path)
+
+
+def _plan(folder: Path, output: Path, model: PathLike | None, segment: bool, series: str | None) -> list[Job]:
+    if not folder.is_dir():
+        raise InputError(f"'{folder}' is not a folder; give the folder that holds the scans.")
+    if folder.resolve() == output.resolve():
+        raise InputError(f"The results would mix with the scans in '{folder}'; give another output folder.")
+    check_writable(output / "results.csv")
+    scans = find_scans(folder, pictures=load_model(model).preset == "gvf")
+    if not scans:
+        raise InputError(f"'{folder}' holds no NIfTI, NRRD, MetaImage or DICOM scan; check the path.")
+    settings = (__version__, digest(Path(model or BUNDLED_PATH).read_bytes()), segment, series)
+    return [
+        Job(
+            scan.name,
+            scan.stem,
+            str(folder.absolute()),
+            str(output.absolute()),
+            None if model is None else str(Path(model).absolute()),
+            series,
+            segment,
+            signature=digest(ascii((settings, scan.name, fingerprint(folder / scan.name))).encode()),
+        )
+        for scan in scans
+    ]

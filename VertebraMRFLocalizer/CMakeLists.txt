@@ -166,6 +166,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/presets/gvf.py
   vertebra_mrf/presets/gvf_images.py
   vertebra_mrf/presets/gvf_localizer.py
+  vertebra_mrf/presets/gvf_plane.py
   vertebra_mrf/presets/structure.py
   vertebra_mrf/presets/thesis.py
   vertebra_mrf/presets/thesis_localizer.py

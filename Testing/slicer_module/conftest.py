@@ -9,6 +9,8 @@ import pytest
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["VTK_DEFAULT_OPENGL_WINDOW"] = "vtkOSOpenGLRenderWindow"
 
+SLICERS_OWN = "invalid orientation preset name: Reformat"  # on opening any scene with a turned slice view
+
 if not os.environ.get("CI") and not (find_spec("slicer_core") and find_spec("PySide6")):
     collect_ignore_glob = ["test_logic_*.py", "test_panel_*.py", "test_journey.py"]
 
@@ -34,7 +36,8 @@ def scene(desktop, monkeypatch):
     yield slicer.mrmlScene
     if raised:
         raise raised[0]
-    assert "ERROR" not in output.GetOutput(), output.GetOutput()
+    reports = output.GetOutput().split("ERROR")[1:]
+    assert not [report for report in reports if SLICERS_OWN not in report]
     assert not desktop.answers, "a dialog that was expected did not appear"
 
 

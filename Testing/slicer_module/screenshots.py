@@ -50,7 +50,7 @@ def main(scans, case, out, scratch):
     for code in ("PS", "AS", "PI"):
         user.click_at(reference.points_lps[code])
     user.click_row("PI")
-    sagittal.node.SetFieldOfView(110, 110 * HEIGHT / 420, 1)
+    sagittal.node.SetFieldOfView(120, 120 * HEIGHT / 420, 1)
     save(out / "annotate.png", user, sagittal)
 
     user.open_panel("Localise")
@@ -68,6 +68,7 @@ def main(scans, case, out, scratch):
     user.open_panel("Measure")
     save(out / "measure.png", user, sagittal)
     user.open_panel("Segment")
+    user.logic.choices.vertebra = None
     user.run("Segment")
     save(out / "segment.png", user, sagittal, space)
 
@@ -86,7 +87,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scans", type=Path, help="the folder of real scans")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--case", default="acrin-flt-001")
+    parser.add_argument("--case", default="tcga-de-a4ma")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         main(arguments.scans.resolve(), arguments.case, arguments.out.resolve(), folder)

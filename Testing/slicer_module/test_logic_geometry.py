@@ -77,7 +77,7 @@ def test_a_transformed_scan_equals_the_hardened_one(scene, ct, lumbar, make):
 
 
 @pytest.mark.parametrize("make", [linear, gantry_tilt])
-def test_results_are_right_in_world_coordinates(scene, logic, ct, lumbar, make):
+def test_results_are_right_in_world_coordinates(scene, logic, ct, lumbar, make, tmp_path):
     transform = make(scene, ct)
     ct.SetAndObserveTransformNodeID(transform.GetID())
     expected = moved(transform, lumbar.points_lps)
@@ -89,6 +89,8 @@ def test_results_are_right_in_world_coordinates(scene, logic, ct, lumbar, make):
     np.testing.assert_allclose(world_points_lps([node])["L1-AS"], expected["L1-AS"], atol=0.02)
     segmentation = logic.segment(ct)
     assert np.linalg.norm(segmentation.GetSegmentCenterRAS("L1") * FLIP - centre) < 25
+    logic.export(ct, tmp_path)
+    assert sample(read_volume(tmp_path / "segmentation.seg.nrrd"), centre) == 20
 
 
 def test_landmarks_follow_a_changed_transform_and_hardening_is_no_edit(scene, logic, ct, lumbar):

@@ -9,8 +9,6 @@ import numpy as np
 import pytest
 import slicer
 import vtk
-from vertebra_mrf.localizing import localize
-from vertebra_mrf.segmentation.run import make_seeds, segment
 
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.desktop import MODULE_FOLDER
@@ -18,6 +16,8 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import read_volume
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
 from vertebra_mrf.landmarks import Localization
+from vertebra_mrf.localizing import localize
+from vertebra_mrf.segmentation.run import make_seeds, segment
 from vertebra_mrf.volume.sampling import sample
 from VertebraMRFLocalizerLib.logic.jobs import OverwriteError
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
@@ -107,11 +107,12 @@ def test_segments_equal_the_engines_masks_and_are_exported(logic, ct, lumbar, tm
     assert terminologies.DeserializeTerminologyEntry(node.GetSegmentation().GetSegment("L1").GetTerminology(), entry)
     assert entry.GetTypeObject().GetCodeValue() == "66794005"
 
+    node.RemoveSegment("T12")
     logic.export(ct, tmp_path)
     assert mean_error_mm(read_landmarks(tmp_path / "landmarks.mrk.json").points_lps, lumbar.points_lps) < 0.001
     assert len(json.loads((tmp_path / "report.json").read_text())["vertebrae"]) == 4
-    centre = read_landmarks(lumbar.landmarks_path).vertebrae[1].centre_lps
-    assert sample(read_volume(tmp_path / "segmentation.seg.nrrd"), centre) == 20
+    exported, labels = read_volume(tmp_path / "segmentation.seg.nrrd").voxels_kji, expected.labels.voxels_kji
+    assert (exported != labels * (labels != 19)).sum() < 0.002 * (labels > 0).sum()
 
 
 def test_seeds_become_nodes_in_the_right_frames(scene, logic, ct, lumbar):
@@ -145,3 +146,12 @@ def test_the_self_test_passes(scene):
     from VertebraMRFLocalizer import VertebraMRFLocalizerTest
 
     VertebraMRFLocalizerTest().runTest()
+
+
+def test_a_loaded_point_list_can_be_taken_up_but_not_for_another_scan(scene, logic, ct, lumbar):
+    loaded = scene.GetNodeByID(slicer.modules.markups.logic().LoadMarkups(str(lumbar.landmarks_path)))
+    logic.importLandmarks(ct, loaded)
+    assert mean_error_mm(logic.getLocalization(ct).points_lps, lumbar.points_lps) < 0.001
+    ct.SetOrigin(0, 0, 900)
+    with pytest.raises(InputError, match="outside the scan"):
+        logic.importLandmarks(ct, loaded, overwrite=True)

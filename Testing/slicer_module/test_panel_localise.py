@@ -6,6 +6,8 @@ import numpy as np
 import slicer
 
 from support.slicer_host.cases import mean_error_mm
+from support.slicer_host.core import load_volume
+from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.anatomy.renaming import NAME_DOUBT
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
 from vertebra_mrf.landmarks import Localization
@@ -55,6 +57,8 @@ def test_a_row_centres_and_turns_the_views(ct, user, lumbar, desktop):
     names = slicer.util.getNode("Vertebra names Yellow")
     labels = {names.GetNthControlPointLabel(n) for n in range(names.GetNumberOfControlPoints())}
     assert labels == {"T12", "L1", "L2", "L3", "PS", "AS", "PI", "AI", "SP"}
+    green = (np.abs(desktop.sagittal.pixels() - 255 * np.array(level_colour("L1"))).max(axis=2) < 12).sum()
+    assert green > 300, "L1 is outlined in its colour"
     desktop.sagittal.node.JumpSliceByOffsetting(*points["LT"])
     assert (names.GetNumberOfControlPoints(), names.GetNthControlPointLabel(0)) == (1, "LT")
 
@@ -131,3 +135,21 @@ def test_an_edit_made_during_the_run_is_kept_too(ct, user, lumbar):
     user.click("Import…", str(lumbar.landmarks_path), False)
     user.wait()
     assert mean_error_mm(user.logic.getLocalization(ct).points_lps, lumbar.points_lps) < 0.001
+
+
+def test_a_scan_that_comes_into_view_is_selected(ct, user, lumbar):
+    node = user.logic.importLandmarks(ct, lumbar.landmarks_path)[0]
+    slicer.util.setSliceViewerLayers(background=load_volume(lumbar.volume_path, "second"))
+    user.settle()
+    assert (user.chosen("Scan:"), user.rows, node.GetDisplayVisibility()) == ("second", [], False)
+    user.select_scan(ct)
+    assert (len(user.rows), node.GetDisplayVisibility()) == (4, True)
+
+
+def test_a_label_changed_elsewhere_is_reported_while_it_lasts(ct, user, lumbar):
+    node = user.logic.importLandmarks(ct, lumbar.landmarks_path)[0]
+    user.settle()
+    for label, message in (("T12-AS", "occurs twice"), ("L5-PS", "another level"), ("T12-PS", "")):
+        node.SetNthControlPointLabel(0, label)
+        user.settle()
+        assert [words for words in ("occurs twice", "another level") if words in user.text] == [message] * bool(message)

@@ -25,6 +25,7 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
     def collapsed(self, collapsed):
         self.header.setChecked(not collapsed)
         self._fold()
+        self.header.adjustSize()
 
     def _fold(self):
         self.header.setArrowType(QtCore.Qt.RightArrow if self.collapsed else QtCore.Qt.DownArrow)

@@ -1,5 +1,6 @@
 """Finding vertebrae."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
 from VertebraMRFLocalizerLib.scene import landmarks, results
 from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes
-from VertebraMRFLocalizerLib.scene.volumes import addVolume, scanOf, toLps
+from VertebraMRFLocalizerLib.scene.volumes import addVolume, requireImage, scanOf, toLps
 from VertebraMRFLocalizerLib.worker.exchange import Order
 from VertebraMRFLocalizerLib.worker.tasks import Localize
 
@@ -66,12 +67,16 @@ class Localizing(LogicBase):
 
     localizeAt = blocking(localizeAtJob)
 
-    def importLandmarks(self, volumeNode: Node, path: PathLike, *, overwrite: bool = False) -> list[Node]:
-        """Take the volume's landmarks from a .mrk.json or .fcsv file."""
-        localization = read_landmarks(path)
+    def importLandmarks(self, volumeNode: Node, source: PathLike | Node, *, overwrite: bool = False) -> list[Node]:
+        """Take the volume's landmarks from a .mrk.json or .fcsv file, or copy them from a point list in the scene."""
+        requireImage(volumeNode)
+        if isinstance(source, str | os.PathLike):
+            localization, name = read_landmarks(source), f"'{source}'"
+        else:
+            localization, name = Localization(landmarks.readPointList(volumeNode, source)), f"'{source.GetName()}'"
         if not (points := list(localization.points_lps.values())):
-            raise InputError(f"'{path}' has no placed points; choose another file.")
-        require_inside(localization, scanOf(volumeNode, np.array(points), 1.0).in_world(), f"'{path}'")
+            raise InputError(f"{name} has no placed points; choose other landmarks.")
+        require_inside(localization, scanOf(volumeNode, np.array(points), 1.0).in_world(), name)
         _protectEdits(volumeNode, overwrite)
         return results.writeLocalization(volumeNode, localization)
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.atomic import PathLike, atomic_path
+from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.measurements.results import Measurements
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
 from VertebraMRFLocalizerLib.logic.segmenting import Segmenting
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, nodesOf
-from VertebraMRFLocalizerLib.scene.segments import writeSegments
+from VertebraMRFLocalizerLib.scene.segments import readSegmentation
 from VertebraMRFLocalizerLib.scene.tables import fillTable
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
 from VertebraMRFLocalizerLib.worker.exchange import Order
@@ -18,7 +18,6 @@ from VertebraMRFLocalizerLib.worker.tasks import EXPORTED_FILES, Batch, Export, 
 
 _MARGIN_MM = 20.0
 _TABLE = "measurements"
-_SEGMENTATION_FILE = "segmentation.seg.nrrd"
 
 
 class Reporting(Segmenting):
@@ -45,18 +44,13 @@ class Reporting(Segmenting):
         scan, localization = scanOf(volumeNode), self._begun(volumeNode)
         if not localization.vertebrae:
             raise InputError("This scan has no landmarks yet; localise or annotate it first.")
-        task = Export(str(folder), localization, self._modelPath(), self.getSeedSegments(volumeNode) is not None)
-        if not overwrite and any(Path(folder, name).exists() for name in (*EXPORTED_FILES, _SEGMENTATION_FILE)):
+        if not overwrite and any(Path(folder, name).exists() for name in EXPORTED_FILES):
             raise OverwriteError(f"This replaces an earlier export in '{folder}'")
-
-        def finish(report: Report) -> Report:
-            if (segmentation := self.getSegmentation(volumeNode)) is not None:
-                with atomic_path(Path(folder, _SEGMENTATION_FILE)) as temporary:
-                    if not writeSegments(segmentation, str(temporary)):
-                        raise InputError(f"Cannot write the segmentation to '{folder}'; choose another folder.")
-            return report
-
-        return Job(Order(task, scan), finish)
+        node, seeds = self.getSegmentation(volumeNode), self.getSeedSegments(volumeNode) is not None
+        task = Export(
+            str(folder), localization, None if node is None else readSegmentation(node), self._modelPath(), seeds
+        )
+        return Job(Order(task, scan), lambda report: report)
 
     export = blocking(exportJob)
 

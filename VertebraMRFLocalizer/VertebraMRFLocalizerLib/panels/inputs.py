@@ -12,16 +12,19 @@ from VertebraMRFLocalizerLib.panels.session import Session
 from VertebraMRFLocalizerLib.scene import overlays, views
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
+_SCAN_CLASSES = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
+
 
 class Inputs(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.loading = False
+        self.loading = True
         """While a scene loads, the selector jumps about by itself, and must not overwrite the saved choice."""
         self._shown: Node = None
+        self._viewed: Node = None
         self._models = [""]
         self._selector = slicer.qMRMLNodeComboBox()
-        self._selector.nodeTypes = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
+        self._selector.nodeTypes = _SCAN_CLASSES
         self._selector.showChildNodeTypes = False
         self._selector.addEnabled = self._selector.removeEnabled = False
         self._selector.toolTip = _("The scan to work on.")
@@ -45,6 +48,7 @@ class Inputs(Panel):
         )
 
     def refresh(self) -> None:
+        self._followViews()
         if self.choices.volume is None:
             self.choices.volume = self._selector.currentNode()
         volumeNode, model = self.choices.volume, self.choices.model
@@ -53,12 +57,19 @@ class Inputs(Panel):
         if volumeNode is not self._shown and volumeNode is not None:
             views.showVolume(volumeNode)
             overlays.showLandmarksOf(volumeNode)
-        self._shown = volumeNode
+        self._shown, self._viewed, self.loading = volumeNode, views.viewedVolume(), False
         if model not in self._models:
             self._models.append(model)
             self._model.addItems([Path(model).name])
         self._model.currentIndex = self._models.index(model)
         self._model.toolTip = model or _("The model that comes with the extension.")
+
+    def _followViews(self) -> None:
+        """Take up a scan that has just come into view, or clicks on it would annotate the one before."""
+        viewed = views.viewedVolume()
+        isNew = self.choices.volume is None or (viewed is not self._viewed and not self.loading)
+        if isNew and viewed is not None and viewed.GetClassName() in _SCAN_CLASSES:
+            self.choices.volume = viewed
 
     def _onScan(self, volumeNode: Node) -> None:
         if not self.loading:

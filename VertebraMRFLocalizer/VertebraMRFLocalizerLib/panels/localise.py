@@ -198,6 +198,7 @@ class LocalisePanel(Panel):
 
 def _cells(vertebra: Vertebra) -> list[str]:
     predicted = any(mark.confidence is not None for mark in vertebra.landmarks)
-    shares = [f"{share:.0%}" if predicted else "" for share in (vertebra.confidence, vertebra.level_confidence)]
+    chances = (vertebra.confidence, vertebra.level_confidence)
+    shares = [f"{min(chance, 0.99):.0%}" if predicted else "" for chance in chances]  # a model is never certain
     points = f"{len(vertebra.points_lps)}/{len(vertebra.landmarks)}"
     return [vertebra.level or _("Free names"), points, *shares, " ".join(vertebra.review_reasons)]

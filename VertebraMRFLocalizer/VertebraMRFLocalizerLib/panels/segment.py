@@ -2,6 +2,7 @@
 
 from slicer.i18n import tr as _
 
+from vertebra_mrf.segmentation.results import SegmentedVertebra
 from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.controls import row, section
 from VertebraMRFLocalizerLib.panels.panel import Panel
@@ -13,7 +14,7 @@ from VertebraMRFLocalizerLib.scene.nodes import Node
 class SegmentPanel(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._findings: list[tuple[str, float, list[str]]] = []
+        self._findings: list[SegmentedVertebra] = []
         self._segment = self.button(
             _("Segment"), _("Fit the appearance model to every vertebra."), self._onSegment, main=True
         )
@@ -54,9 +55,11 @@ class SegmentPanel(Panel):
             else _("This scan has no landmarks yet, so it will be localised first.")
         )
         controls.showText(self._notes, notes)
-        rows = [[level, f"{volume_ml:.1f}", " ".join(reasons)] for level, volume_ml, reasons in self._findings]
+        rows = [[v.level, f"{v.volume_ml:.1f}", " ".join(v.review_reasons)] for v in self._findings]
         self._table.show(rows, [cells[0] for cells in rows])
-        controls.showText(self._reasons, self._findings[self._table.current][2] if self._table.current >= 0 else ())
+        controls.showText(
+            self._reasons, self._findings[self._table.current].review_reasons if self._table.current >= 0 else ()
+        )
         for button in (self._segment, self._seeds):
             button.require(self.needsScan(), self.needsIdle())
         self._edit.require((segmentation is not None, _("Segment first.")))
@@ -81,7 +84,7 @@ class SegmentPanel(Panel):
         desktop.centre3DViews()
 
     def _onRow(self, index: int) -> None:
-        self.showLevel(self._findings[index][0])
+        self.showLevel(self._findings[index].level)
         self.refresh()
 
     def _openEditor(self, segmentationNode: Node) -> None:

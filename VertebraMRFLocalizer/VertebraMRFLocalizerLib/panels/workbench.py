@@ -79,7 +79,6 @@ class Workbench(slicer.util.VTKObservationMixin):
     def _refresh(self) -> None:
         if slicer.mrmlScene.IsBatchProcessing():
             return
-        self._inputs.loading = False
         self._watch()
         index = self.logic.choices.panel
         with controls.quietly(self._tabs):
@@ -110,12 +109,13 @@ class Workbench(slicer.util.VTKObservationMixin):
         chosen = self._annotate.node if panel is self._annotate else choices.vertebra
         nodes = self.logic.getLandmarkNodes(choices.volume)
         layered = [chosen] if chosen in nodes else nodes
-        self._guides.show(nodes, chosen)
+        self._guides.show(nodes, chosen, outlined=not isinstance(panel, SegmentPanel))
         overlays.drawCandidates(layered if choices.showCandidates else [])
         overlays.drawEdges(layered if choices.showEdges else [])
 
     def _watch(self) -> None:
         states = [self.logic.getParameterNode(), placing.interactionNode()]
+        states += slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
         lists, slices = nodesOfKind(landmarks.KIND), slicer.util.getNodesByClass("vtkMRMLSliceNode")
         if self._watched == [*states, *lists, *slices]:
             return

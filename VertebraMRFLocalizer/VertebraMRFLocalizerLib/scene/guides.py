@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import slicer
+import vtk
 from vtk.util import numpy_support
 
 from vertebra_mrf.anatomy.codes import CORNERS
 from vertebra_mrf.anatomy.frames import unit
-from vertebra_mrf.anatomy.levels import level_colour
+from vertebra_mrf.anatomy.levels import LEVELS, level_colour
 from VertebraMRFLocalizerLib.scene.landmarks import readVertebra
 from VertebraMRFLocalizerLib.scene.meshes import meshOf
 from VertebraMRFLocalizerLib.scene.nodes import Node, helperNode, isInScene, removeNodes, volumeOf
@@ -23,7 +24,7 @@ _PROCESSES = tuple((corner, tip) for corner in ("PS", "PI") for tip in ("LT", "R
 @dataclass(frozen=True, eq=False)
 class _Guide:
     name: str
-    colour: tuple[float, float, float]
+    level: str
     centre_ras: np.ndarray
     points_ras: dict[str, np.ndarray]
     isChosen: bool
@@ -42,9 +43,11 @@ class Guides:
     def __init__(self) -> None:
         self._guides: list[_Guide] = []
         self._chosen: Node = None
+        self._edges: tuple[tuple[str, str], ...] = ()
         self._helpers: dict[Node, tuple[Node, Node]] = {}  # by slice node; None stands for the 3D views
 
-    def show(self, nodes: list[Node], chosen: Node) -> None:
+    def show(self, nodes: list[Node], chosen: Node, *, outlined: bool) -> None:
+        self._edges = _BODY if outlined else ()
         if chosen is not self._chosen:  # its points show, and can be dragged, on slices that just miss them
             self._chosen = chosen
             for node in nodes:
@@ -57,7 +60,7 @@ class Guides:
         self._helpers = {view: _helpersOf(view) for view in (None, *sliceNodes)}
         names, outlines = self._helpers[None]
         _write(names, [(guide.name, guide.centre_ras) for guide in self._guides] + self._codes())
-        _outline(outlines, self._guides, _BODY + _PROCESSES)
+        _outline(outlines, self._guides, _BODY + _PROCESSES if outlined else ())
         for sliceNode in sliceNodes:
             self.follow(sliceNode)
 
@@ -73,7 +76,7 @@ class Guides:
         texts = [(guide.name, guide.centre_ras) for guide in near]
         texts += [(code, point) for code, point in self._codes() if abs((point - origin) @ normal) < _CODE_MM]
         _write(names, [(text, point - ((point - origin) @ normal) * normal) for text, point in texts])
-        _outline(outlines, [guide for guide in near if guide.faces(normal) and not guide.isChosen], _BODY)
+        _outline(outlines, [guide for guide in near if guide.faces(normal) and not guide.isChosen], self._edges)
 
     def remove(self) -> None:
         helpers, self._helpers = self._helpers, {}
@@ -91,7 +94,7 @@ def _guideOf(node: Node, isChosen: bool) -> _Guide | None:
         return None
     centre_ras, *points_ras = toWorld(volumeNode, np.array([centre, *points.values()]))
     name = vertebra.level + "?" * vertebra.needs_review
-    return _Guide(name, level_colour(vertebra.level), centre_ras, dict(zip(points, points_ras, strict=True)), isChosen)
+    return _Guide(name, vertebra.level, centre_ras, dict(zip(points, points_ras, strict=True)), isChosen)
 
 
 def _helpersOf(sliceNode: Node) -> tuple[Node, Node]:
@@ -102,8 +105,8 @@ def _helpersOf(sliceNode: Node) -> tuple[Node, Node]:
     selection.SetActivePlaceNodeID(active)  # a new point list would take the user's next click
     names.SetLocked(True)
     text = names.GetDisplayNode()
-    text.SetGlyphType(text.Vertex2D)
-    text.SetGlyphScale(0.0)
+    text.SetGlyphType(text.Cross2D)
+    text.SetGlyphScale(0.01)  # only the text is wanted
     text.SetTextScale(2.6)
     text.SetSelectedColor(1.0, 1.0, 1.0)
     text.SetOccludedVisibility(True)
@@ -114,8 +117,11 @@ def _helpersOf(sliceNode: Node) -> tuple[Node, Node]:
     lines.SetSliceDisplayModeToProjection()
     lines.SetLighting(False)
     lines.SetLineWidth(2)
-    lines.SetScalarRangeFlag(lines.UseDirectMapping)
-    lines.SetActiveScalar("colour", 0)
+    lines.SetSliceIntersectionThickness(2)
+    lines.SetAndObserveColorNodeID(_levelColours().GetID())
+    lines.SetScalarRangeFlag(lines.UseManualScalarRange)
+    lines.SetScalarRange(-0.5, len(LEVELS) - 0.5)
+    lines.SetActiveScalar("level", vtk.vtkAssignAttribute.POINT_DATA)
     lines.SetScalarVisibility(True)
     for display in (text, lines):
         display.SetVisibility2D(sliceNode is not None)
@@ -132,12 +138,21 @@ def _write(node: Node, names: list[tuple[str, np.ndarray]]) -> None:
 
 
 def _outline(node: Node, guides: list[_Guide], edges: tuple[tuple[str, str], ...]) -> None:
-    ends = [(g.points_ras[c], g.colour) for g in guides for edge in edges if {*edge} <= {*g.points_ras} for c in edge]
+    ends = [(guide, code) for guide in guides for edge in edges if {*edge} <= {*guide.points_ras} for code in edge]
     node.SetDisplayVisibility(bool(ends))
     if ends:
-        points_ras, colours = map(np.array, zip(*ends, strict=True))
-        mesh = meshOf(points_ras, np.arange(len(ends)).reshape(-1, 2))
-        scalars = numpy_support.numpy_to_vtk((255 * colours).astype(np.uint8), deep=True)
-        scalars.SetName("colour")
+        mesh = meshOf(np.array([guide.points_ras[code] for guide, code in ends]), np.arange(len(ends)).reshape(-1, 2))
+        scalars = numpy_support.numpy_to_vtk(np.array([LEVELS.index(g.level) for g, _code in ends], float), deep=True)
+        scalars.SetName("level")
         mesh.GetPointData().SetScalars(scalars)
         node.SetAndObservePolyData(mesh)
+
+
+def _levelColours() -> Node:
+    node = helperNode("vtkMRMLColorTableNode", "Vertebra colours")
+    if not node.GetNumberOfColors():
+        node.SetTypeToUser()
+        node.SetNumberOfColors(len(LEVELS))
+        for n, level in enumerate(LEVELS):
+            node.SetColor(n, level, *level_colour(level), 1.0)
+    return node

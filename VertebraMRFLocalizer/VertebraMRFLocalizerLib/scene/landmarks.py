@@ -4,8 +4,10 @@ A point still to be placed is absent from the `Vertebra`; one that is skipped or
 """
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import slicer
@@ -24,6 +26,8 @@ KIND = "landmarks"
 _LEVEL = "VertebraMRF.level"
 _CENTRE = "VertebraMRF.centre"
 _WRITTEN = "VertebraMRF.written"  # where each point was put, which shows an edit even if nobody was watching
+
+_parse = lru_cache(maxsize=128)(vertebrae_of)  # while one point is dragged, all lists are read again and again
 
 
 def landmarkNodes(volumeNode: Node) -> list[Node]:
@@ -54,33 +58,37 @@ def movedCodes(node: Node) -> list[str]:
     return [
         code
         for code, now in _positions(node).items()
-        if code not in written or np.linalg.norm(np.subtract(now, written[code]), axis=1).min() > 0.01
+        if code not in written or min(map(math.dist, now, written[code])) > 0.01
     ]
 
 
 def readVertebra(node: Node) -> Vertebra:
     if not isInScene(node) or volumeOf(node) is None:
         raise InputError("These landmarks belong to no scan in the scene; localise or annotate one first.")
-    volumeNode, level, positions = volumeOf(node), levelOf(node), _positions(node)
-    points = [
+    vertebrae = readPointList(volumeOf(node), node)
+    if any(vertebra.level != levelOf(node) for vertebra in vertebrae):
+        example = Vertebra(levelOf(node), ()).label("PS") if levelOf(node) else "apex"
+        raise InputError(f"A point of '{node.GetName()}' has been given another level; label it as in {example} again.")
+    vertebra = next(iter(vertebrae), Vertebra(levelOf(node), ()))
+    moved, centre = movedCodes(node), json.loads(node.GetAttribute(_CENTRE) or "null")
+    marks = (replace(m, origin="placed", confidence=None) if m.code in moved else m for m in vertebra.landmarks)
+    centre_lps = None if centre is None else as_point(fromLocal(node, centre))
+    return replace(vertebra, landmarks=tuple(marks), pose_centre_lps=centre_lps)
+
+
+def readPointList(volumeNode: Node, node: Node) -> tuple[Vertebra, ...]:
+    """The vertebrae in any list with labels such as `L3-PS`, taken as lying on this volume."""
+    points_lps = toLps(volumeNode, slicer.util.arrayFromMarkupsControlPoints(node, world=True))
+    points = tuple(
         (
-            Vertebra(level, ()).label(code),
-            as_point(toLps(volumeNode, np.array(positions[code][1]))) if code in positions else None,
+            node.GetNthControlPointLabel(n),
+            as_point(point) if node.GetNthControlPointPositionStatus(n) == node.PositionDefined else None,
             node.GetNthControlPointDescription(n),
         )
-        for n, code in enumerate(codesOf(node))
+        for n, point in enumerate(points_lps)
         if not _isPending(node, n)
-    ]
-    vertebra = next(iter(vertebrae_of(points, f"'{node.GetName()}'")), Vertebra(level, ()))
-    moved, centre = movedCodes(node), json.loads(node.GetAttribute(_CENTRE) or "null")
-    return replace(
-        vertebra,
-        landmarks=tuple(
-            replace(mark, origin="placed", confidence=None) if mark.code in moved else mark
-            for mark in vertebra.landmarks
-        ),
-        pose_centre_lps=None if centre is None else as_point(fromLocal(node, centre)),
     )
+    return _parse(points, f"'{node.GetName()}'")
 
 
 def addVertebra(volumeNode: Node, vertebra: Vertebra, pending: Sequence[str] = ()) -> Node:

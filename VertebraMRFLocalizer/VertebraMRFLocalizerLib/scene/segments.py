@@ -1,6 +1,7 @@
 """Masks and seeds as segmentation, transform, ROI and model nodes."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import vtk
 from vtk.util import numpy_support
 
 from vertebra_mrf.anatomy.levels import level_colour
-from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, VertebraSeed
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, SegmentedVertebra, VertebraSeed
 from vertebra_mrf.segmentation.terminology import terminology_entry
 from vertebra_mrf.volume.grid import Volume, affine
 from VertebraMRFLocalizerLib.scene.meshes import surfaceOf
@@ -27,17 +29,38 @@ def addSegmentation(volumeNode: Node, segmentation: Segmentation) -> Node:
     """An earlier segmentation may hold the user's edits, so it is hidden and not replaced."""
     labels = {vertebra.level: vertebra.label for vertebra in segmentation.vertebrae}
     node = _addSegments(volumeNode, SEGMENTATION, "vertebrae", segmentation.labels, labels)
-    findings = [[v.level, float(v.volume_ml), v.review_reasons] for v in segmentation.vertebrae]
-    node.SetAttribute(_FINDINGS, json.dumps([findings, segmentation.notes]))
+    findings = [asdict(vertebra) for vertebra in segmentation.vertebrae], segmentation.notes
+    node.SetAttribute(_FINDINGS, json.dumps(findings, default=float))
     node.GetDisplayNode().SetOpacity2DFill(0.25)
     node.CreateClosedSurfaceRepresentation()
     return node
 
 
-def findingsOf(segmentationNode: Node) -> tuple[list[tuple[str, float, list[str]]], list[str]]:
-    """Each vertebra's level, volume in ml and reasons for review, as they were when it was made; and the notes."""
-    findings, notes = json.loads(segmentationNode.GetAttribute(_FINDINGS))
-    return findings, notes
+def findingsOf(node: Node) -> tuple[list[SegmentedVertebra], list[str]]:
+    """The vertebrae as they were when the segmentation was made, and the notes."""
+    vertebrae, notes = json.loads(node.GetAttribute(_FINDINGS))
+    return [SegmentedVertebra(**fields) for fields in vertebrae], notes
+
+
+def readSegmentation(node: Node) -> Segmentation | None:
+    """The vertebrae's segments with the user's edits, in the box that holds them. None if all were deleted."""
+    if isWarped(node):
+        raise InputError("The segmentation is under a non-linear transform; harden it in the Data module first.")
+    vertebrae = [v for v in findingsOf(node)[0] if node.GetSegmentation().GetSegment(v.level) is not None]
+    if not vertebrae:
+        return None
+    image, segmentIds, matrix = slicer.vtkOrientedImageData(), vtk.vtkStringArray(), vtk.vtkMatrix4x4()
+    for vertebra in vertebrae:
+        segmentIds.InsertNextValue(vertebra.level)
+    node.GenerateMergedLabelmapForAllSegments(image, slicer.vtkSegmentation.EXTENT_UNION_OF_SEGMENTS, None, segmentIds)
+    if image.IsEmpty():
+        return None
+    numbers = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
+    image.GetImageToWorldMatrix(matrix)
+    corner = affine(np.eye(3), np.array(image.GetExtent()[::2]))
+    ijk_to_lps = FLIP @ parentToWorld(node) @ slicer.util.arrayFromVTKMatrix(matrix) @ corner
+    labels = np.array([0, *(vertebra.label for vertebra in vertebrae)], np.uint8)[numbers]
+    return Segmentation(Volume(labels, ijk_to_lps), tuple(vertebrae))
 
 
 def addSeeds(volumeNode: Node, seeds: Seeds) -> Node:
@@ -47,19 +70,6 @@ def addSeeds(volumeNode: Node, seeds: Seeds) -> Node:
         _addShapes(volumeNode, seed)
     labels = {seed.level: seed.label for seed in seeds.vertebrae} | {"Background": BACKGROUND_LABEL}
     return _addSegments(volumeNode, SEED_SEGMENTS, "seed segments", seeds.labels, labels)
-
-
-def writeSegments(node: Node, path: str) -> bool:
-    """Save a segmentation as it now is, in world coordinates, without tying the node to that file."""
-    copy = slicer.vtkMRMLSegmentationNode()
-    copy.GetSegmentation().DeepCopy(node.GetSegmentation())
-    if (parent := node.GetParentTransformNode()) is not None:
-        transform = vtk.vtkGeneralTransform()
-        parent.GetTransformToWorld(transform)
-        copy.ApplyTransform(transform)
-    storage = slicer.vtkMRMLSegmentationStorageNode()
-    storage.SetFileName(path)
-    return bool(storage.WriteData(copy))
 
 
 def _addSegments(volumeNode: Node, kind: str, title: str, labelmap: Volume, labels: dict[str, int]) -> Node:

@@ -1,5 +1,7 @@
 """Pointing the slice views at a scan or a vertebra."""
 
+import math
+
 import numpy as np
 import slicer
 
@@ -13,10 +15,16 @@ BONE_WINDOW_HU = (1500.0, 300.0)
 _VERTEBRA_VIEW_MM = 170.0
 
 
+def viewedVolume() -> Node:
+    """The background of the first slice view, or None."""
+    composite = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLSliceCompositeNode")
+    volumeId = composite and composite.GetBackgroundVolumeID()
+    return slicer.mrmlScene.GetNodeByID(volumeId) if volumeId else None
+
+
 def showVolume(volumeNode: Node) -> None:
-    """Put a volume in the slice views, unless one shows it already."""
-    composites = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
-    if all(composite.GetBackgroundVolumeID() != volumeNode.GetID() for composite in composites):
+    """Put a volume in the slice views, unless it is there already."""
+    if viewedVolume() is not volumeNode:
         slicer.util.setSliceViewerLayers(background=volumeNode)
         showSpine(volumeNode, ())
 
@@ -36,11 +44,14 @@ def useBoneWindow(volumeNode: Node) -> None:
 
 
 def showSpine(volumeNode: Node, vertebrae: tuple[Vertebra, ...]) -> None:
-    """Fit the views to the vertebrae, or to the scan if there are none, along the patient's axes."""
+    """Fit the views to the vertebrae, or to the scan if there are none. They lean with a patient who lies askew."""
     centres = np.array([centre for vertebra in vertebrae if (centre := vertebra.centre_lps) is not None])
     if len(centres) and not is2D(volumeNode):
-        middle_lps = np.append(np.median(centres[:, :2], axis=0), (centres[:, 2].min() + centres[:, 2].max()) / 2)
-        _point(toWorld(volumeNode, middle_lps), np.eye(3), _VERTEBRA_VIEW_MM, np.ptp(centres[:, 2]) + 60)
+        middle_z = (centres[:, 2].min() + centres[:, 2].max()) / 2
+        slope = np.polyfit(centres[:, 2], centres[:, 0], 1)[0] if np.ptp(centres[:, 2]) > 60 else 0.0
+        turn_ras = np.array([[1, 0, -slope], [0, math.hypot(1, slope), 0], [slope, 0, 1]]) / math.hypot(1, slope)
+        middle_lps = np.median(centres - np.outer(centres[:, 2] - middle_z, [slope, 0, 1]), axis=0)
+        _point(toWorld(volumeNode, middle_lps), turn_ras, _VERTEBRA_VIEW_MM, np.ptp(centres[:, 2]) + 60)
         return
     bounds = np.zeros(6)
     volumeNode.GetRASBounds(bounds)

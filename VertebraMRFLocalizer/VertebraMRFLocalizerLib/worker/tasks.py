@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from vertebra_mrf.progress import Progress, part
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
 from vertebra_mrf.volume.grid import Volume
 
-EXPORTED_FILES = ("landmarks.mrk.json", "report.json", "picture.png")
+EXPORTED_FILES = ("landmarks.mrk.json", "report.json", "picture.png", "segmentation.seg.nrrd")
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class Segment:
 class Export:
     folder: str
     landmarks: Localization
+    segmentation: Segmentation | None
     model: str | None
     seeds: bool
 
@@ -80,12 +81,14 @@ class Export:
         from vertebra_mrf.files.report import write_report
         from vertebra_mrf.measurements.run import measure
         from vertebra_mrf.segmentation.run import make_seeds
-        from vertebra_mrf.segmentation.writing import write_seeds
+        from vertebra_mrf.segmentation.writing import write_seeds, write_segmentation
 
-        landmarks, report, picture = (Path(self.folder, name) for name in EXPORTED_FILES)
+        landmarks, report, picture, masks = (Path(self.folder, name) for name in EXPORTED_FILES)
         write_landmarks(landmarks, self.landmarks)
         write_report(report, self.landmarks, measure(self.landmarks, volume))
         write_picture(picture, volume, self.landmarks)
+        if self.segmentation is not None:
+            write_segmentation(masks, replace(self.segmentation, labels=_onGridOf(volume, self.segmentation.labels)))
         if self.seeds:
             write_seeds(Path(self.folder, "seeds"), make_seeds(volume, self.landmarks, self.model, progress=progress))
         return Report(f"Exported to {self.folder}.")
@@ -167,6 +170,15 @@ class Batch:
             self.folder, self.output, model=self.model, segment=self.segment, python=interpreter(), progress=progress
         )
         return Report(result.text(), ({"table": str(result.table_path), "page": str(result.page_path)},))
+
+
+def _onGridOf(volume: Volume, labels: Volume) -> Volume:
+    import SimpleITK as sitk
+
+    from vertebra_mrf.files.images import to_sitk
+
+    image = sitk.Resample(to_sitk(labels), to_sitk(volume), sitk.Transform(), sitk.sitkNearestNeighbor)
+    return Volume(sitk.GetArrayFromImage(image), volume.ijk_to_lps)
 
 
 def interpreter() -> str:

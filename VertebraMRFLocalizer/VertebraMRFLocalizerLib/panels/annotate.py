@@ -31,7 +31,7 @@ class AnnotatePanel(Panel):
         self._diagram = Diagram()
         self._prompt, self._hint, self._warnings = controls.label(), controls.label(), controls.warningLabel()
         self._prompt.styleSheet = "QLabel { font-weight: bold; }"
-        self._table = controls.Table([_("Point"), _("Name"), _("State")], self._onRow, height=182)
+        self._table = controls.Table([_("Point"), _("Name"), _("State")], self._onRow, height=120)
 
         self._place = self.button(
             _("Place"), _("Start or stop placing points by clicks."), self._onPlace, key="P", main=True

@@ -30,7 +30,7 @@ class LocalisePanel(Panel):
         )
         self._notes = controls.warningLabel()
         headers = [_("Level"), _("Points"), _("Confidence"), _("Level conf."), _("Review")]
-        self._table = controls.Table(headers, self._onRow, height=230)
+        self._table = controls.Table(headers, self._onRow)
         self._reasons = controls.warningLabel()
         self._next = self.button(_("Next to review"), _("Show the next doubtful vertebra."), self._onNext, key="N")
         self._reviewed = self.button(
@@ -97,7 +97,7 @@ class LocalisePanel(Panel):
         index = self._nodes.index(self._node) if self._node is not None else -1
         chosen = vertebrae[index] if index >= 0 else None
         controls.showText(self._notes, localization.notes)
-        self._table.show([_cells(vertebra) for vertebra in vertebrae], [vertebra.level for vertebra in vertebrae])
+        self._table.show(list(map(_cells, self._nodes, vertebrae)), [vertebra.level for vertebra in vertebrae])
         self._table.choose(index)
         self._showChosen(chosen)
 
@@ -196,9 +196,9 @@ class LocalisePanel(Panel):
             )
 
 
-def _cells(vertebra: Vertebra) -> list[str]:
+def _cells(node: Node, vertebra: Vertebra) -> list[str]:
     predicted = any(mark.confidence is not None for mark in vertebra.landmarks)
     chances = (vertebra.confidence, vertebra.level_confidence)
     shares = [f"{min(chance, 0.99):.0%}" if predicted else "" for chance in chances]  # a model is never certain
-    points = f"{len(vertebra.points_lps)}/{len(vertebra.landmarks)}"
+    points = f"{len(vertebra.points_lps)}/{node.GetNumberOfControlPoints()}"
     return [vertebra.level or _("Free names"), points, *shares, " ".join(vertebra.review_reasons)]

@@ -19,7 +19,7 @@ class MeasurePanel(Panel):
         self._measured: object = None
         self._measurements: Measurements | None = None
         self._places: list[str] = []
-        self._table = controls.Table([_("Where"), _("Measurement"), _("Value"), _("Unit")], self._onRow, height=380)
+        self._table = controls.Table([_("Where"), _("Measurement"), _("Value"), _("Unit")], self._onRow)
         self._show = self.button(
             _("Show as a table view"),
             _("One row per level, to copy or save. It follows your edits."),

@@ -19,7 +19,7 @@ class SegmentPanel(Panel):
             _("Segment"), _("Fit the appearance model to every vertebra."), self._onSegment, main=True
         )
         self._start, self._notes, self._reasons = controls.label(), controls.warningLabel(), controls.warningLabel()
-        self._table = controls.Table([_("Level"), _("Volume (ml)"), _("Review")], self._onRow, height=230)
+        self._table = controls.Table([_("Level"), _("Volume (ml)"), _("Review")], self._onRow)
         self._edit = self.button(
             _("Open in Segment Editor"),
             _("Correct the segments by hand."),

@@ -31,12 +31,11 @@ class Session:
         self._message, self._problem, self._bar = controls.label(), controls.warningLabel(), qt.QProgressBar()
         self._bar.setRange(0, 100)
         self._cancel = controls.Button(_("Cancel"), _("Stop the work now."), lambda: self.cancel(_("Cancelled.")))
+        self._bar.maximumWidth = 110
         self._running = controls.row(self._bar, self._cancel)
-        self.widget = qt.QWidget()
-        layout = qt.QVBoxLayout(self.widget)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self._running, self._message, self._problem):
-            layout.addWidget(widget)
+        self._running.setSizePolicy(qt.QSizePolicy.Fixed, qt.QSizePolicy.Fixed)
+        self.widget = controls.row(self._message, self._problem, self._running)
+        self.widget.minimumHeight = 30  # whether busy or not, so that the buttons below stay put
         self._running.visible = False
         self.say("")
 
@@ -45,11 +44,11 @@ class Session:
         return self.job is not None
 
     def say(self, text: str) -> None:
-        self._message.text = text  # it keeps its line when empty, so that the buttons below stay put
+        controls.showText(self._message, text.splitlines())
         controls.showText(self._problem, [])
 
     def warn(self, text: str) -> None:
-        self._message.text = ""
+        controls.showText(self._message, [])
         controls.showText(self._problem, text.splitlines())
 
     def attempt(self, action: Callable[[], object]) -> None:
@@ -111,7 +110,7 @@ class Session:
             self._done(job.result)
         else:
             self._bar.value = round(100 * job.share)
-            self._message.text = f"{self._title} {job.message}"
+            controls.showText(self._message, [f"{self._title} {job.message}"])
 
     def _idle(self) -> None:
         self._timer.stop()

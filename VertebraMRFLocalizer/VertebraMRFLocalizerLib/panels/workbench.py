@@ -84,6 +84,9 @@ class Workbench(slicer.util.VTKObservationMixin):
         with controls.quietly(self._tabs):
             self._tabs.currentIndex = index
         panel = self._panels[index]
+        for page in self._panels:  # or the tallest page would set the height of all
+            policy = qt.QSizePolicy.Preferred if page is panel else qt.QSizePolicy.Ignored
+            page.widget.setSizePolicy(qt.QSizePolicy.Preferred, policy)
         released, self._released = self._released, []
         for node in released:
             if isInScene(node) and landmarks.movedCodes(node):

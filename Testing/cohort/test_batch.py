@@ -130,6 +130,8 @@ def test_bad_requests_are_refused_before_any_work(scans, tmp_path):
     with pytest.raises(InputError, match="another output folder"):
         run_batch(scans, scans)
     assert not list(tmp_path.iterdir())
+    with pytest.raises(InputError, match="Dask"):
+        run_batch(scans, tmp_path / "out", scheduler="no-such-protocol://")
     with pytest.raises(InputError, match="Cannot start a worker"):
         run_batch(scans, tmp_path / "out", python=tmp_path / "no-python")
 

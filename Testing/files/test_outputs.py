@@ -110,4 +110,4 @@ def test_a_2d_image_is_shown_as_it_is():
 )
 def test_scant_results_still_give_a_picture(beads, tmp_path, vertebrae):
     write_picture(tmp_path / "p.JPG", beads, Localization(vertebrae), "Caption", height=200)
-    assert 200 < Image.open(tmp_path / "p.JPG").height < 300
+    assert 100 < Image.open(tmp_path / "p.JPG").height < 300

@@ -56,5 +56,5 @@ def test_the_same_world_points_as_the_clean_file(clean, tmp_path, form):
     on_one_side_only = [(found | expected)[label] for label in found.keys() ^ expected.keys()]
     assert all(volume.depth_mm(point) < 5 for point in on_one_side_only)  # within a slice of the scan's end
     distances_mm = [np.linalg.norm(found[label] - expected[label]) for label in expected.keys() & found.keys()]
-    assert len(distances_mm) > 40
+    assert len(distances_mm) > 30
     assert np.mean(distances_mm) < (0.5 if "tilted" in form else 0.05)

@@ -18,7 +18,7 @@ _HEAD = """<!DOCTYPE html>
 body { margin: 1.5rem; background: #17181c; color: #e3e3e8; font: 15px/1.4 system-ui, sans-serif; }
 a { color: #8cc4ff; }
 nav a, .files a { margin-right: 1em; white-space: nowrap; }
-.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)); gap: 1rem; }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)); gap: 1rem; }
 article { padding: .75rem; border-radius: .4rem; background: #24262c; border-top: 4px solid #4b4f59;
   overflow-wrap: anywhere; }
 #review article, #empty article { border-color: #f2b03c; }
@@ -26,7 +26,7 @@ article { padding: .75rem; border-radius: .4rem; background: #24262c; border-top
 article h3 { margin: 0 0 .5rem; font-size: 1rem; }
 article p, article ul { margin: .4rem 0 0; }
 article ul { padding-left: 1.1rem; color: #f7cf86; }
-img { display: block; width: 100%; height: 24rem; object-fit: contain; background: #000; }
+img { display: block; width: 100%; aspect-ratio: 1; object-fit: contain; background: #000; }
 </style>
 <h1>Vertebral landmarks</h1>
 """

@@ -30,13 +30,13 @@ def check_picture_name(path: PathLike) -> None:
 def write_picture(
     path: PathLike, volume: Volume, localization: Localization, caption: str = "", *, height: int = 900
 ) -> None:
-    """Draw a sagittal and a coronal view, or a 2D image. A small `height` in pixels gives a thumbnail.
+    """Draw a sagittal and a coronal view, or a 2D image. A small `height`, the most pixels, gives a thumbnail.
 
     A vertebra that needs review has hollow points and a question mark after its name.
     """
     check_picture_name(path)
     vertebrae = localization.vertebrae
-    text_size = max(11, height // 45)
+    text_size = round(8 + height / 75)
     panels = [_panel(view, vertebrae, text_size) for view in views_of(volume, vertebrae, height)]
     lines = [caption]
     if not localization.points_lps:
@@ -44,7 +44,7 @@ def write_picture(
     elif any(vertebra.needs_review for vertebra in vertebrae):
         lines.append("? = needs review")
     with atomic_path(path) as temporary:
-        _side_by_side(panels, lines, text_size).save(temporary, quality=88, compress_level=3)
+        _side_by_side(panels, lines, text_size).save(temporary, quality=88, subsampling=0, compress_level=3)
 
 
 def _side_by_side(panels: list[Image.Image], paragraphs: list[str], text_size: int) -> Image.Image:

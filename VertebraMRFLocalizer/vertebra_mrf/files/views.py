@@ -12,6 +12,7 @@ from vertebra_mrf.volume.grid import Volume, box_corners
 from vertebra_mrf.volume.sampling import sample
 
 _MARGIN_MM = 28.0
+_MAX_ASPECT = 1.25  # of all views side by side
 _BONE_WINDOW_HU = (-250.0, 1050.0)
 _MESH_PIXELS = 8  # the sheet is smooth, so its depth is computed on a coarse mesh
 _SAGITTAL = np.array([[0.0, 1, 0], [0, 0, -1], [1, 0, 0]])
@@ -83,8 +84,8 @@ def _view(
 ) -> View:
     frame = frame_lps @ axes.T
     corner, extent = frame.min(axis=0)[:2], np.ptp(frame, axis=0)[:2]
-    widest = extent[0] if volume.is_2d else np.ptp(frame_lps, axis=0)[:2].max()
-    pixel_mm = max(extent[1], widest / 1.5) / height
+    total_width_mm = extent[0] if volume.is_2d else np.ptp(frame_lps, axis=0)[:2].sum()
+    pixel_mm = max(extent[1], total_width_mm / _MAX_ASPECT) / height
     columns, rows = np.maximum(np.rint(extent / pixel_mm).astype(int), 2)
     grid = np.empty((rows, columns, 3))
     grid[..., :2] = corner + (np.indices((columns, rows)).T + 0.5) * pixel_mm

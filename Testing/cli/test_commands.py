@@ -51,6 +51,14 @@ def test_evaluate_prints_the_table_for_a_model(spine_ct, tmp_path, capsys):
     assert float(rows["all"][1]) < 2
 
 
+def test_an_annotation_is_never_overwritten_unasked_but_a_prediction_is(spine_ct, tmp_path):
+    output = shutil.copyfile(spine_ct / "verse006.mrk.json", tmp_path / "ct.mrk.json")
+    command = ("localize", spine_ct / "verse006.nii.gz", "-o", output)
+    assert run(*command) == 2
+    assert output.read_bytes() == (spine_ct / "verse006.mrk.json").read_bytes()
+    assert (run(*command, "--overwrite"), run(*command)) == (0, 0)
+
+
 def test_no_spine_is_status_1_and_writes_no_landmarks(tmp_path):
     voxels = np.full((40, 40, 40), -1000, np.int16)
     voxels[:, 10:30, 10:30] = 30

@@ -12,6 +12,9 @@ from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.evaluation.pairing import outcomes_of
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.landmarks import Landmark, as_point
+from vertebra_mrf.refinement.point_regression import Refined
+from vertebra_mrf.spine.pyramid import fine_volume
+from vertebra_mrf.spine.tips import separated
 from vertebra_mrf.volume.grid import Volume
 
 
@@ -129,3 +132,14 @@ def test_refitting_keeps_the_pin_the_name_and_unknown_points(scan, result):
     assert after.level == "L3"
     assert {pin, own} <= set(after.landmarks)
     assert np.linalg.norm(after.points_lps["AI"] - before.points_lps["AI"]) < 1
+
+
+def test_a_tip_that_took_its_neighbours_process_is_sent_back_and_doubted(scan, result):
+    placer = vertebra_mrf.load_model().localizer.placer
+    right = np.array([[at(result, level).points_lps[code] for code in placer.codes] for level in ("T12", "L1", "L2")])
+    wrong = right.copy()
+    wrong[1, 6] = right[0, 6] + 1
+    ones = np.ones(right.shape[:2])
+    mended = separated(placer.groups, fine_volume(scan[1], right), Refined(wrong, ones, ones), right)
+    np.testing.assert_allclose(mended.points_lps, right, atol=1.5)
+    assert mended.expected_mm[0, 6] > mended.expected_mm[2, 6] == 1

@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", metavar="OUT.json", help="confidences, review marks and measurements")
     parser.add_argument("--picture", metavar="OUT.png", help="the points on a sagittal and a coronal view")
     parser.add_argument("--interest-points", metavar="FILE", help="a point list of candidates, for a gvf model")
+    parser.add_argument("--overwrite", action="store_true", help="replace the output even if a person has edited it")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -60,7 +61,7 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
 
     from vertebra_mrf.errors import InputError
     from vertebra_mrf.files.atomic import check_writable
-    from vertebra_mrf.files.markups import check_landmarks_name
+    from vertebra_mrf.files.markups import check_landmarks_name, read_landmarks
 
     check_landmarks_name(arguments.output)
     if arguments.picture:
@@ -73,3 +74,13 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
         if Path(path).resolve() in taken:
             raise InputError(f"'{path}' is named twice and would be overwritten; choose another name.")
         taken.append(Path(path).resolve())
+    if Path(arguments.output).exists() and not arguments.overwrite:
+        try:
+            marks = [mark for vertebra in read_landmarks(arguments.output).vertebrae for mark in vertebra.landmarks]
+            edited = any(mark.origin != "predicted" and mark.position_lps for mark in marks)
+        except InputError:
+            edited = Path(arguments.output).stat().st_size > 0
+        if edited:
+            raise InputError(
+                f"'{arguments.output}' holds more than predictions; choose another name or add --overwrite."
+            )

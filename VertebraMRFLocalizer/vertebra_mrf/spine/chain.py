@@ -75,6 +75,8 @@ def best_chain(guesses: Guesses, log_names: np.ndarray, neighbours_in_view: np.n
     while path[0][:2] in came_from:
         path.insert(0, came_from[path[0][:2]])
     rows, levels, strides = (list(column) for column in zip(*path, strict=True))
+    evidence[rows[0]] -= end_costs[rows[0], 0]
+    evidence[rows[-1]] -= end_costs[rows[-1], 1]
     return Chain(guesses[rows], evidence[rows], tuple(strides[:-1]), tuple(LEVELS[n] for n in levels), totals.max())
 
 

@@ -18,11 +18,11 @@ class Calibration:
     The defaults come from `Testing/benchmarks/calibration.py`, which fits them to cross-validated errors.
     """
 
-    point_weights: tuple[float, ...] = (0.4, 0.5, 0.3, 0.1, 0.0, 0.0, 0.0)
+    point_weights: tuple[float, ...] = (-0.167, 0.844, 0.085, 0.204, 0.715, 0.556, 0.403, 0.017, 0.302)
     point_spread: float = 0.3
-    vertebra_weights: tuple[float, ...] = (0.1, 1.0)
-    vertebra_spread: float = 0.17
-    name_sharpness: float = 1.0
+    vertebra_weights: tuple[float, ...] = (0.076, 1.105)
+    vertebra_spread: float = 0.3
+    name_sharpness: float = 1.3
 
     def point_errors_mm(self, signs: np.ndarray) -> np.ndarray:
         """Median errors to expect, from (..., signs)."""
@@ -41,12 +41,15 @@ def signs_of(placement: Placement, log_odds: np.ndarray, volume: Volume) -> np.n
     """(n, codes, signs): the regressors' own doubt, the disagreement between stages, and what the scan cannot show."""
     refined = placement.refined
     moved_mm = np.linalg.norm(refined.points_lps - placement.expected_lps, axis=2)
+    around_hu = placement.around_hu
     signs = [
         1.0,
         np.log(refined.expected_mm),
         np.log(refined.scatter_mm + 0.1),
         np.log(moved_mm + 1),
         sigmoid((5 - log_odds) / 2)[:, None],
+        sigmoid((around_hu.max(axis=2) - 1700) / 100),  # metal close by
+        sigmoid((150 - around_hu[..., :7].max(axis=2)) / 40),  # no bone at the point
         np.log(max(volume.spacing_mm.max(), 1.0)),
         np.exp(-np.maximum(volume.depth_mm(refined.points_lps), 0) / 3),
     ]

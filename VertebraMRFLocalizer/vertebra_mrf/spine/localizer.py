@@ -23,10 +23,13 @@ from vertebra_mrf.spine.review import Found, Name, is_anchored, names_of, review
 from vertebra_mrf.spine.search import TURNS, Finder
 from vertebra_mrf.volume.grid import Volume
 
-_SOME_SPINE = 3.0  # chain scores: one clear vertebra whose neighbours lie outside the scan
+_SOME_SPINE = 5.0  # chain scores: one clear vertebra whose neighbours lie outside the scan
 _SURELY_SPINE = 14.0  # three clear vertebrae in a row, after which no other turn is tried
+_CLEAR_LOG_ODDS = 8.0
 _TURN_COST = 3.0
-_NEAR_REACH_MM = np.array([75.0, 75.0, 110.0])  # a few neighbours help to name the vertebra
+_CENTRE_SLACK_MM = 2.0
+_NEAR_REACH_MM = (85, 85, 110)  # a few neighbours help to name the vertebra
+_SEED_REACH_MM = (85, 85, 40)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +55,10 @@ class SpineLocalizer:
             pyramid = pyramid_of(volume)
         with watch.stage("Finding and naming vertebrae", 0.2):
             chain = self.find_chain(pyramid)
-        if chain.score < _SOME_SPINE:
+        if not _is_spine(chain):
             return Localization((), seconds=watch.seconds)
         names = names_of(chain, self.calibration, self.namer.examples)
-        centred = volume.depth_mm(chain.guesses.poses.centres_lps) > -2
+        centred = _centred(chain.guesses, volume)
         rows = [n for n, level in enumerate(chain.levels) if centred[n] and level in (self.levels or chain.levels)]
         notes = scan_notes(chain)
         if not is_anchored(chain):
@@ -78,14 +81,16 @@ class SpineLocalizer:
 
     def find_chain(self, pyramid: Pyramid) -> Chain:
         """The best chain over the ways that the patient may lie."""
-        chains: list[tuple[float, Chain]] = []
-        for turn in TURNS:
-            guesses = self.finder.find(pyramid, turn)
-            chain = self._chain_of(pyramid.medium, guesses)
-            chains.append((chain.score - _TURN_COST * bool(chains), chain))
+        chains: dict[int, Chain] = {}
+        untried = list(range(len(TURNS)))
+        while untried:
+            turn = untried.pop(0)
+            chain = chains[turn] = self._chain_of(pyramid.medium, self.finder.find(pyramid, TURNS[turn]))
             if chain.score > _SURELY_SPINE:
-                break
-        return max(chains, key=lambda entry: entry[0])[1]
+                # Part of a spine shows even a quarter turn off, and tells which turn will show all of it.
+                fitting = int(np.argmax(TURNS[:, :, 0] @ chain.guesses.poses.axes[:, :, 0].mean(axis=0)))
+                untried = [] if fitting in chains else [fitting]
+        return chains[max(chains, key=lambda turn: chains[turn].score - _TURN_COST * bool(turn))]
 
     def place(
         self, volume: Volume, guesses: Guesses, levels: list[str], pins_lps: Mapping[str, np.ndarray]
@@ -106,13 +111,15 @@ class SpineLocalizer:
         watch = Stopwatch(progress)
         with watch.stage("Shrinking the scan", 0.0):
             require_ct(volume)
-            pyramid = pyramid_of(volume.crop(spot_lps + _NEAR_REACH_MM * [[-1, -1, -1], [1, 1, 1]], 0))
+            pyramid = pyramid_of(volume.crop(spot_lps + np.outer([-1, 1], _NEAR_REACH_MM), 0))
+            # Seeds are needed only at the spot, as the vertebra there leads to its neighbours.
+            pyramid = replace(pyramid, coarse=pyramid.coarse.crop(spot_lps + np.outer([-1, 1], _SEED_REACH_MM), 0))
         with watch.stage("Finding and naming vertebrae", 0.2):
             chain = self.find_chain(pyramid)
             row = (
                 row_at_pins(chain.guesses, self.codes, pins_lps) if pins_lps else row_at_click(chain.guesses, spot_lps)
             )
-            if row is None or chain.score < _SOME_SPINE:
+            if row is None or not _is_spine(chain):
                 # The user sees a vertebra that the chain passed over, so look there alone.
                 guess = (
                     guess_from_pins(self.finder, pyramid.medium, self.codes, pins_lps)
@@ -147,3 +154,14 @@ class SpineLocalizer:
         found = [Found(self.codes, *row) for row in rows]
         vertebrae = (reviewed(f, name, pins_lps, self.calibration) for f, name in zip(found, names, strict=True))
         return Localization(tuple(vertebrae), stages=placement.stages)
+
+
+def _is_spine(chain: Chain) -> bool:
+    """A few ribs in a row can pass for a short, weak chain, but hardly ever for one clear vertebra."""
+    clear = chain.score > _SOME_SPINE and chain.guesses.log_odds.max() > _CLEAR_LOG_ODDS
+    return bool(clear or chain.score > _SURELY_SPINE)
+
+
+def _centred(guesses: Guesses, volume: Volume) -> np.ndarray:
+    """Whose centre surely lies in the scan. That of a body cut in half is an extrapolation, and needs some slack."""
+    return volume.depth_mm(guesses.poses.centres_lps) > _CENTRE_SLACK_MM

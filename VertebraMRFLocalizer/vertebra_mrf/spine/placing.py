@@ -9,13 +9,15 @@ from vertebra_mrf.landmarks import MatchStages
 from vertebra_mrf.matching.matcher import Matcher
 from vertebra_mrf.refinement.point_regression import PointGroup, Refined, refine_points
 from vertebra_mrf.refinement.poses import Poses, poses_of
+from vertebra_mrf.spine.tips import separated
 from vertebra_mrf.volume.grid import Volume, affine
-from vertebra_mrf.volume.sampling import resample_box
+from vertebra_mrf.volume.sampling import resample_box, sample
 
 _BOX_STEP_MM = 2.0
 _BOX_MARGIN_MM = 16.0
 _BOX_SIZE = 1.2  # the matcher's radii suit a vertebra of about T12's size
 _PIN_REACH_MM = 25.0
+_AROUND_MM = np.vstack([np.zeros(3), 2 * np.eye(3), -2 * np.eye(3), 4.0 * (np.indices((5, 5, 5)).reshape(3, -1).T - 2)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +47,15 @@ def box_round(fine: Volume, expected_lps: np.ndarray) -> Box:
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """(n, codes, 3) points as the pose expected them and as the MRF matched them, then the refined result."""
+    """(n, codes, 3) points as the pose expected them and as the MRF matched them, then the refined result.
+
+    `around_hu` is the image at `_AROUND_MM` from each refined point: first seven values close by, then a wider shell.
+    """
 
     expected_lps: np.ndarray
     matched_lps: np.ndarray
     refined: Refined
+    around_hu: np.ndarray
     stages: tuple[MatchStages, ...]
 
 
@@ -91,7 +97,9 @@ class Placer:
             ]
         )
         refined = refine_points(self.groups, fine, np.stack([matched_lps, expected_lps]), fixed)
-        return Placement(expected_lps, matched_lps, refined, tuple(stages))
+        refined = separated(self.groups, fine, refined, expected_lps)
+        around_hu = sample(fine, refined.points_lps[:, :, None] + _AROUND_MM)
+        return Placement(expected_lps, matched_lps, refined, around_hu, tuple(stages))
 
 
 def drawn_to(points_lps: np.ndarray, pinned: np.ndarray, pinned_lps: np.ndarray) -> np.ndarray:

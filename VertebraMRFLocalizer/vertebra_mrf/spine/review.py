@@ -13,8 +13,8 @@ from vertebra_mrf.spine.chain import Chain, level_chances
 from vertebra_mrf.spine.confidence import Calibration
 
 _SURE_NAME = 0.9
-_SURE_VERTEBRA = 0.98
-_SURE_POINT = 0.6
+_SURE_VERTEBRA = 0.94
+_SURE_POINT = 0.75
 _SURE_LOG_ODDS = 2.0
 _UNANCHORED_CEILING = 0.85
 _ANCHOR_PAIRS = {("C7", "T1"), ("T11", "L1"), ("T12", "L1"), ("T13", "L1")}

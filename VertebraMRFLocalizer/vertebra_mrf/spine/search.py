@@ -13,7 +13,7 @@ from vertebra_mrf.volume.grid import Volume
 TURNS = rotations(np.outer(np.radians([0, 180, 90, -90]), [0, 0, 1])).round()
 """How a patient may lie relative to the header, most likely first."""
 
-_SEEDS = 200
+_SEEDS_PER_MM = 0.45
 _SAME_PLACE = 6.0  # canonical mm
 _GROWTH_ROUNDS = 8
 
@@ -32,7 +32,8 @@ class Finder:
 
     def find(self, pyramid: Pyramid, turn: np.ndarray) -> Guesses:
         """Distinct guesses, best first. Good ones point at their neighbours, which finds what the tree missed."""
-        guesses = self.settle(pyramid.medium, seeds_of(self.detector, pyramid.coarse, turn, _SEEDS))
+        seeds = _SEEDS_PER_MM * np.ptp(pyramid.coarse.bounds_lps[:, 2]) + 15
+        guesses = self.settle(pyramid.medium, seeds_of(self.detector, pyramid.coarse, turn, int(seeds)))
         tried_lps = np.empty((0, 3))
         for _ in range(_GROWTH_ROUNDS):
             good = guesses[guesses.log_odds > 0]

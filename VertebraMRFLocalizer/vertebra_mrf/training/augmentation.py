@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from vertebra_mrf.refinement.patches import Patch
+from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.refinement.patches import OUTSIDE_HU, Patch
 from vertebra_mrf.volume.grid import Volume, affine
 from vertebra_mrf.volume.sampling import sample_patches
 
@@ -41,15 +43,15 @@ def cut(volume: Volume, points_lps: np.ndarray, rng: np.random.Generator, *, cha
     margins = rng.uniform(-9, 18, (2, 3)) / volume.spacing_mm
     upright = np.abs(volume.ijk_to_lps[2, :3]) / volume.spacing_mm > 0.7
     margins[:, ~upright] += 1e4 * (rng.random() < 0.6)
-    cropped = volume.crop(volume.to_lps([ijk.min(axis=0) - margins[0], ijk.max(axis=0) + margins[1]]), 0)
+    cropped = volume.crop(volume.to_lps(np.array([ijk.min(axis=0) - margins[0], ijk.max(axis=0) + margins[1]])), 0)
     return Volume(np.ascontiguousarray(cropped.voxels_kji), cropped.ijk_to_lps)
 
 
 def rescanned(values_hu: np.ndarray, rng: np.random.Generator, noise_hu: float) -> np.ndarray:
     """Each row with another bone density, soft-tissue level and noise, in place."""
 
-    def per_row(values: np.ndarray) -> np.ndarray:
-        return values.astype(np.float32)[:, None]
+    def per_row(values: ArrayLike) -> np.ndarray:
+        return np.asarray(values, np.float32)[:, None]
 
     rows, columns = values_hu.shape
     bone = np.maximum(values_hu - _MARROW_HU, 0)
@@ -63,6 +65,36 @@ def rescanned(values_hu: np.ndarray, rng: np.random.Generator, noise_hu: float) 
     return values_hu
 
 
+def with_rods(values_hu: np.ndarray, offsets_mm: np.ndarray, rng: np.random.Generator) -> None:
+    """Lay bright cylinders through some rows: screws, rods, cement, or contrast in the canal or a vessel."""
+    rows = np.flatnonzero(rng.random(len(values_hu)) < 0.15)
+    offsets = offsets_mm.astype(np.float32)
+    for chosen in (rows, rows[::2], rows[::4]):
+        count = len(chosen)
+        directions = unit(np.eye(3)[rng.choice(3, count, p=(0.1, 0.3, 0.6))] + rng.normal(0, 0.2, (count, 3)))
+        through = offsets[rng.integers(len(offsets), size=count)] * 1.2
+        along = (
+            directions.astype(np.float32) @ offsets.T - (directions * through).sum(axis=1, dtype=np.float32)[:, None]
+        )
+        squares = (offsets**2).sum(axis=1) - 2 * through @ offsets.T + (through**2).sum(axis=1)[:, None] - along**2
+        radii_mm, peaks_hu = rng.uniform((2, 300), (7, 2000), (count, 2)).T[..., None].astype(np.float32)
+        inside = (radii_mm - np.sqrt(np.abs(squares)) + 0.5).clip(0, 1) * (values_hu[chosen] > OUTSIDE_HU / 2)
+        values_hu[chosen] += inside * np.maximum(peaks_hu - values_hu[chosen], 0)
+
+
+def with_borders(
+    values_hu: np.ndarray, offsets_mm: np.ndarray, nearest_mm: np.ndarray, rng: np.random.Generator
+) -> None:
+    """End the scan inside some rows' patches, no nearer than (rows, 3) `nearest_mm` along each axis."""
+    for axis in range(3):
+        for sign in (1, -1):
+            rows = np.flatnonzero(rng.random(len(values_hu)) < (0.1 if axis == 2 else 0.06))
+            normals = unit(sign * np.eye(3)[axis] + rng.normal(0, 0.2, (len(rows), 3))).astype(np.float32)
+            reach_mm = nearest_mm[rows, axis] + rng.uniform(0, 25, len(rows))
+            beyond = normals @ offsets_mm.T.astype(np.float32) > reach_mm[:, None]
+            values_hu[rows] = np.where(beyond, OUTSIDE_HU, values_hu[rows])
+
+
 @dataclass(frozen=True, eq=False)
 class Views:
     """Randomly stretched and bent views of a scan: (n, 3, 9) maps from a point's terms up to degree two."""
@@ -70,9 +102,15 @@ class Views:
     centres_lps: np.ndarray
     maps: np.ndarray
 
-    def read(self, volume: Volume, patch: Patch, rng: np.random.Generator) -> np.ndarray:
+    def read(
+        self, volume: Volume, patch: Patch, rng: np.random.Generator, borders_mm: np.ndarray | None = None
+    ) -> np.ndarray:
         values = sample_patches(volume, self.centres_lps, self.maps, _terms(patch.offsets_mm), outside=patch.outside_hu)
-        return patch.normalise(rescanned(values, rng, 20 if patch.wide else 50)).astype(np.float16)
+        rescanned(values, rng, 20 if patch.wide else 50)
+        with_rods(values, patch.offsets_mm, rng)
+        if borders_mm is not None:
+            with_borders(values, patch.offsets_mm, borders_mm, rng)
+        return patch.normalise(values).astype(np.float16)
 
     def to_view(self, points_lps: np.ndarray) -> np.ndarray:
         """Where (n, k, 3) points appear, by fixed-point iteration, as the bend is slight."""

@@ -16,9 +16,10 @@ _POSITIVE_MM = 4.5
 
 
 def train_centre_detector(scans: list[Scan], rng: np.random.Generator, progress: Progress) -> Detector:
-    copies = int(np.clip(200 // len(scans), 1, 16))
+    wanted = np.clip(4 * sum(len(scan.labels.levels) for scan in scans), 60, 200)
+    copies = max(1, int(wanted) // len(scans))
     examples = [_example(scan, rng) for scan in scans for _ in range(copies)]
-    share = min(1.0, 0.25 + len(examples) / 200)
+    share = min(1.0, len(examples) / 150)
     full = DetectorSettings()
     settings = replace(full, mined_voxels=int(share * full.mined_voxels), negatives=int(share * full.negatives))
     return train_detector(examples, settings, rng, progress)

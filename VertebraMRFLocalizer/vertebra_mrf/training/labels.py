@@ -97,7 +97,8 @@ def codes_of(cases: Sequence[Case]) -> tuple[str, ...]:
 
 def mean_shapes(cases: Sequence[Case], codes: tuple[str, ...]) -> np.ndarray:
     """(usual levels, codes, 3) millimetres in the vertebra's frame. Rare levels borrow from their neighbours."""
-    places, shapes = [], []
+    places: list[int] = []
+    shapes = []
     for case in cases:
         levels, points_lps = _arrays(case, codes)
         whole = np.isfinite(points_lps[:, :6]).all(axis=(1, 2))

@@ -1,5 +1,7 @@
 """Training the regressors that refine single landmarks."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from vertebra_mrf.progress import Progress, part
@@ -10,60 +12,72 @@ from vertebra_mrf.training.augmentation import cut, random_views, thickened
 from vertebra_mrf.training.pose import jittered
 from vertebra_mrf.training.scans import Scan, draw_rows, per_vertebra
 
-_COPIES = 8
+_COPIES, _BORDER_COPIES = 13, 6
 _CORNER_FLIPS = np.array([[1, 1, 1], [1, -1, 1], [1, 1, -1], [1, -1, -1]], float)
 _NETWORK = NetworkSettings(epochs=8, input_noise=0.3, weight_decay=0.4)
+
+
+class _Plan(NamedTuple):
+    """The first fields of a `PointGroup`."""
+
+    members: tuple[int, ...]
+    flips: np.ndarray
+    symmetric: bool
+
+
+class _Scale(NamedTuple):
+    """A regressor's patch and the start errors that it learns from, in canonical mm, and its samples per landmark."""
+
+    reach_mm: float
+    start_mm: float
+    stretch: float
+    samples: int
+
+
+# Wide, then narrow. Tips start further off than corners.
+_CORNER_SCALES = (_Scale(14, 2.4, 0.09, 27_500), _Scale(9, 1.4, 0.13, 27_500))
+_TIP_SCALES = (_Scale(22, 4.0, 0.14, 40_000), _Scale(13, 2.0, 0.15, 40_000))
 
 
 def train_point_groups(
     scans: list[Scan], partners: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> tuple[PointGroup, ...]:
     """The four corners share regressors, as do a left landmark and its right twin."""
-    plans = [((0, 1, 2, 3), _CORNER_FLIPS, True)]
+    plans = [_Plan((0, 1, 2, 3), _CORNER_FLIPS, True)]
     for code, partner in enumerate(map(int, partners)):
         if code >= 4 and not 0 <= partner < code:
             members = (code, partner) if partner > code else (code,)
-            plans.append((members, np.array([[1.0, 1, 1], [-1, 1, 1]])[: len(members)], partner == code))
+            plans.append(_Plan(members, np.array([[1.0, 1, 1], [-1, 1, 1]])[: len(members)], partner == code))
     groups = []
     for n, plan in enumerate(plans):
-        # Patch reach, start error (both canonical mm), stretch and samples. Tips start further off than corners.
-        scales = ((14, 2.4, 0.09, 110_000), (9, 1.4, 0.13, 110_000))
-        if n:
-            scales = ((22, 4.0, 0.14, 40_000 * len(plan[0])), (13, 2.0, 0.15, 40_000 * len(plan[0])))
-        regressors = [
-            _train(scans, *plan, *scale, rng, part(progress, (n + k / 2) / len(plans), (n + (k + 1) / 2) / len(plans)))
-            for k, scale in enumerate(scales)
-        ]
-        groups.append(PointGroup(*plan, *regressors))
+        wide, narrow = (
+            _train(scans, plan, scale, rng, part(progress, (n + k / 2) / len(plans), (n + (k + 1) / 2) / len(plans)))
+            for k, scale in enumerate(_TIP_SCALES if n else _CORNER_SCALES)
+        )
+        groups.append(PointGroup(*plan, wide, narrow))
     return tuple(groups)
 
 
 def _train(
-    scans: list[Scan],
-    members: tuple[int, ...],
-    flips: np.ndarray,
-    symmetric: bool,
-    reach_mm: float,
-    start_mm: float,
-    stretch: float,
-    samples: int,
-    rng: np.random.Generator,
-    progress: Progress,
+    scans: list[Scan], plan: _Plan, scale: _Scale, rng: np.random.Generator, progress: Progress
 ) -> PointRegressor:
+    (members, flips, symmetric), (reach_mm, start_mm, stretch, _) = plan, scale
+    samples = scale.samples * len(members)
     along = foveated(-reach_mm, reach_mm, 10, 6)
     patch = Patch(along, along, along, wide=False)
-    count = per_vertebra(scans, samples, samples // 80) / _COPIES
+    count = per_vertebra(scans, samples, samples // 120) / (_COPIES - _BORDER_COPIES + 1)
     input_blocks, target_blocks = [], []
     for n, scan in enumerate(scans * _COPIES):
         progress(0.3 * n / len(scans) / _COPIES, "")
         labels = scan.labels
-        rows = draw_rows(scan, count, rng)
+        at_border = n >= len(scans) * (_COPIES - _BORDER_COPIES)
+        rows = draw_rows(scan, count * (3 if at_border else 1), rng)
         which = rng.integers(len(members), size=len(rows))
         codes = np.array(members)[which]
-        volume = thickened(cut(scan.fine, labels.points_lps, rng, chance=0.3), rng)
+        volume = thickened(cut(scan.fine, labels.points_lps, rng, chance=at_border), rng)
         true_lps = labels.points_lps[rows, codes]
         # Points a little outside teach the regressor to say so, rather than to stop at the border.
-        usable = labels.known[rows, codes] & (volume.depth_mm(true_lps) > -8)
+        usable = labels.known[rows, codes] & (np.abs(volume.depth_mm(true_lps)) < (9 if at_border else np.inf))
         rows, which, true_lps = rows[usable], which[usable], true_lps[usable]
 
         poses = jittered(labels.poses[rows], 0, 0.09, 0.04, rng)

@@ -65,20 +65,20 @@ _ROUGH = _Stage(
     Patch(foveated(-48, 48, 11, 25), foveated(-36, 66, 13, 30), foveated(-42, 42, 15, 22), wide=True),
     NetworkSettings(components=384, hidden=(384, 256), epochs=7, input_noise=0.2),
     _rough_starts,
-    100_000,
+    80_000,
 )
 _EXACT = _Stage(
     Patch(foveated(-46, 46, 13, 22), foveated(-26, 64, 16, 40), foveated(-36, 30, 15, 22), wide=True),
     NetworkSettings(components=448, hidden=(384, 256), epochs=7, input_noise=0.2),
     _exact_starts,
-    90_000,
+    100_000,
 )
 
 
 def _decoys(scan: Scan, detector: Detector, rng: np.random.Generator) -> Poses:
     """What the detector mistakes for a vertebra, other bone, and true vertebrae seen from the wrong side."""
     found = [seeds_of(detector, scan.pyramid.coarse, TURNS[n], cap) for n, cap in ((0, 200), (rng.integers(1, 4), 80))]
-    bone_lps = scan.bone_lps[rng.permutation(len(scan.bone_lps))[:100]]
+    bone_lps = scan.bone_lps[rng.permutation(len(scan.bone_lps))[: int(np.clip(len(scan.bone_lps) / 40, 100, 500))]]
     found.append(Poses(bone_lps, TURNS[rng.integers(4, size=len(bone_lps))], np.ones(len(bone_lps))))
     true = scan.labels.poses[draw_rows(scan, 5, rng)]
     wrong_ways = np.concatenate([TURNS[1:], TURNS[1:2], rotations(np.pi * np.eye(3)[:2])])
@@ -90,9 +90,9 @@ def _settled(scan: Scan, decoys: Poses, rough: PoseRegressor, rng: np.random.Gen
     """Decoys as the rough regressor leaves them, the most convincing ones repeated, and the discs between vertebrae."""
     medium = scan.pyramid.medium
     guesses = rough(medium, rough(medium, decoys).poses)
-    convincing = np.argsort(-guesses.log_odds)[: len(guesses) // 5]
+    convincing = np.argsort(-guesses.log_odds)[: len(guesses) // 4]
     settled = _only_wrong(scan, guesses.poses + guesses.poses[np.tile(convincing, 3)])
-    rows = draw_rows(scan, 8, rng)
+    rows = draw_rows(scan, 10, rng)
     true = scan.labels.poses[rows]
     discs_lps = (true.centres_lps + scan.labels.neighbours_lps[rows, rng.integers(2, size=len(rows))]) / 2
     return settled + Poses(discs_lps, true.axes, true.sizes)
@@ -113,14 +113,14 @@ def _train(
     rng: np.random.Generator,
     progress: Progress,
 ) -> PoseRegressor:
-    count = per_vertebra(scans, stage.samples, 700) / _COPIES
+    count = per_vertebra(scans, stage.samples, 500) / _COPIES
     blocks = []
     for n, (scan, wrong) in enumerate(zip(scans, decoys, strict=True)):
         progress(0.3 * n / len(scans), "")
         blocks += [_samples(stage, scan, wrong, count, mirrored, rng) for _ in range(_COPIES)]
     inputs, targets_mm, weights = (np.concatenate(block) for block in zip(*blocks, strict=True))
     del blocks
-    real = weights.any(axis=1)
+    real = weights.sum(axis=1) > 0
     mean_mm = np.average(targets_mm, axis=0, weights=np.repeat(weights[..., None] + 1e-9, 3, axis=2))
     targets = ((targets_mm - mean_mm) / OUTPUT_UNIT_MM).astype(np.float32)
 
@@ -140,7 +140,7 @@ def _samples(
     labels = scan.labels
     volume = cut(thickened(scan.pyramid.medium, rng), labels.points_lps, rng, chance=0.5)
     rows = draw_rows(scan, count, rng)
-    wrong = jittered(decoys[rng.integers(len(decoys), size=len(rows) // 3)], 1.0, 0.12, 0.08, rng)
+    wrong = jittered(decoys[rng.integers(len(decoys), size=len(rows) // 2)], 1.5, 0.2, 0.12, rng)
     starts = stage.starts(scan, rows, rng) + wrong
     rows = np.pad(rows, (0, len(wrong)))
     inside = volume.depth_mm(starts.centres_lps) > -4
@@ -155,4 +155,5 @@ def _samples(
     known = np.hstack([labels.known, labels.has_neighbour])[rows[:, None], order]
     weights = np.where(known, 1, _FILLED_WEIGHT) * (order >= 0) * real[:, None]
     targets_mm = views.to_view(points_lps) * real[:, None, None]
-    return views.read(volume, stage.patch, rng), targets_mm, weights.astype(np.float32)
+    borders_mm = np.where(real[:, None], (22, 20, 2), (0, 0, 0))
+    return views.read(volume, stage.patch, rng, borders_mm), targets_mm, weights.astype(np.float32)

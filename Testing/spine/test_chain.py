@@ -47,12 +47,12 @@ def test_a_variant_shifts_no_other_name(levels):
 def test_hidden_vertebrae_are_counted_and_their_neighbours_marked():
     chain = chain_of(["T9", "T10", "T11", "T12", "L1", "L2", "L3", "L4"], hidden=(5,))
     assert chain.levels == ("T9", "T10", "T11", "T12", "L1", "L3", "L4")
-    names = names_of(chain, Calibration(), np.ones(len(USUAL_LEVELS)))
+    names = names_of(chain, Calibration())
     assert [name.level for name in names if name.doubts] == ["L1", "L3"]
 
 
 def test_without_an_anchor_every_name_is_doubted_and_has_a_runner_up():
-    for name in names_of(chain_of(["T5", "T6", "T7"]), Calibration(), np.ones(len(USUAL_LEVELS))):
+    for name in names_of(chain_of(["T5", "T6", "T7"]), Calibration()):
         assert "nothing in view fixes the count" in name.doubts[0]
         assert abs(LEVELS.index(name.runner_up) - LEVELS.index(name.level)) == 1
         assert name.confidence < 0.9

@@ -48,12 +48,13 @@ def test_twelve_scans_with_one_vertebra_each_train_a_model_for_another_patient(s
     whole = vertebra_mrf.localize(volume, model)
     for reference in (with_own_code(v) for v in case.vertebrae if v.level in ("L1", "L2", "L3")):
         # The unlabelled neighbours were no negatives, so the whole scan's result holds them all.
-        assert min(np.linalg.norm(v.centre_lps - reference.centre_lps) for v in whole.vertebrae) < 3
+        assert np.linalg.norm(whole.points_lps[f"{reference.level}-PS"] - reference.points_lps["PS"]) < 5
         (found,) = vertebra_mrf.localize(volume, model, near_ras=flip_ras_lps(reference.centre_lps)).vertebrae
+        assert found.level == reference.level
         assert np.mean([np.linalg.norm(found.points_lps[c] - p) for c, p in reference.points_lps.items()]) < 3
     assert all(vertebra.needs_review for vertebra in whole.vertebrae if vertebra.level[0] == "T")
 
-    for stage in (tmp_path / "cache").glob("namer-*"):
+    for stage in (tmp_path / "cache").glob("matcher-*"):
         stage.unlink()
     vertebra_mrf.train(dataset, tmp_path / "again.vmrf", cache=tmp_path / "cache")
     assert (tmp_path / "again.vmrf").read_bytes() == (tmp_path / "m.vmrf").read_bytes()

@@ -12,7 +12,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.images import ImageSource, read_volume
 from vertebra_mrf.landmarks import Localization, Vertebra
-from vertebra_mrf.model import Model, load_model
+from vertebra_mrf.model import Localizer, Model, load_model
 from vertebra_mrf.progress import Progress, silent
 from vertebra_mrf.request import Request
 from vertebra_mrf.spine.localizer import SpineLocalizer
@@ -65,7 +65,7 @@ def localize(
     volume = read_volume(image, series=series)
     _require_in_scan(request, volume)
     guided = replace(request, guide=lambda: load_model().localizer.localize(volume, request, silent))
-    return loaded.localizer.localize(volume, guided, progress)
+    return _able_to_name(loaded.localizer).localize(volume, guided, progress)
 
 
 def refit(image: ImageSource, vertebra: Vertebra, model: Model | PathLike | None = None) -> Vertebra:
@@ -83,6 +83,14 @@ def refit(image: ImageSource, vertebra: Vertebra, model: Model | PathLike | None
         pins_lps={code: point for code, point in pins_lps.items() if code in loaded.codes},
     )
     return vertebra.with_unpinned_from(found.vertebrae[0]) if found.vertebrae else vertebra
+
+
+def _able_to_name(localizer: Localizer) -> Localizer:
+    if not isinstance(localizer, SpineLocalizer) or localizer.namer.networks:
+        return localizer
+    bundled = load_model().localizer
+    assert isinstance(bundled, SpineLocalizer)
+    return replace(localizer, namer=replace(bundled.namer, examples=localizer.namer.examples))
 
 
 def _point(coordinates: ArrayLike, name: str) -> np.ndarray:

@@ -70,6 +70,8 @@ def evaluate(
                 fits += overlaps(case, results[case.name], trained.appearance)
     if trained.preset != "default" and any(outcome.level for outcome in outcomes):
         method += " This preset finds one vertebra at a time, and was told each one's centre and level."
+    if isinstance(trained.localizer, SpineLocalizer) and not trained.localizer.namer.networks:
+        method += " There were too few examples to learn names from, so the bundled model gave the names."
     for name, result in results.items() if landmarks_to is not None else ():
         write_landmarks(Path(landmarks_to or "") / f"{name}.mrk.json", result)
     return Evaluation(method, tuple(outcomes), tuple(fits))

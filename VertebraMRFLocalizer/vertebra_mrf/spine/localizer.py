@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import codes_at
+from vertebra_mrf.anatomy.levels import usual_index
 from vertebra_mrf.anatomy.renaming import NAME_DOUBT
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import require_ct
@@ -57,7 +58,7 @@ class SpineLocalizer:
             chain = self.find_chain(pyramid)
         if not _is_spine(chain):
             return Localization((), seconds=watch.seconds)
-        names = names_of(chain, self.calibration, self.namer.examples)
+        names = names_of(chain, self.calibration)
         centred = _centred(chain.guesses, volume)
         rows = [n for n, level in enumerate(chain.levels) if centred[n] and level in (self.levels or chain.levels)]
         notes = scan_notes(chain)
@@ -129,7 +130,7 @@ class SpineLocalizer:
                 if not len(guess):
                     return Localization((), seconds=watch.seconds)
                 chain, row = self._chain_of(pyramid.medium, guess), 0
-        name = Name(request.level) if request.level else names_of(chain, self.calibration, self.namer.examples)[row]
+        name = Name(request.level) if request.level else names_of(chain, self.calibration)[row]
         with watch.stage("Placing landmarks", 0.7):
             result = self._finish(volume, chain.guesses[[row]], [name], pins_lps)
         return replace(result, notes=tuple(scan_notes(replace(chain, steps=()))), seconds=watch.seconds)
@@ -150,7 +151,8 @@ class SpineLocalizer:
         placement = self.place(volume, guesses, [name.level for name in names], pins_lps)
         points_lps = placement.refined.points_lps
         errors_mm = self.calibration.point_errors_mm(signs_of(placement, guesses.log_odds, volume))
-        rows = zip(points_lps, errors_mm, volume.contains(points_lps), guesses.log_odds, strict=True)
+        trained = [self.namer.examples[usual_index(name.level)] > 0 for name in names]
+        rows = zip(points_lps, errors_mm, volume.contains(points_lps), guesses.log_odds, trained, strict=True)
         found = [Found(self.codes, *row) for row in rows]
         vertebrae = (reviewed(f, name, pins_lps, self.calibration) for f, name in zip(found, names, strict=True))
         return Localization(tuple(vertebrae), stages=placement.stages)

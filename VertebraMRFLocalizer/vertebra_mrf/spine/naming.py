@@ -17,12 +17,14 @@ def naming_axes(poses: Poses) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Namer:
-    """Classifiers over `USUAL_LEVELS`. `examples` counts the training vertebrae of each level."""
+    """Classifiers over `USUAL_LEVELS`. `examples` counts the training vertebrae of each level.
+
+    A data set too small to teach the whole count gives no classifier, and the bundled model's are then borrowed.
+    """
 
     patches: tuple[Patch, ...]
     networks: tuple[Network, ...]
     examples: np.ndarray
-    patients: int
 
     def __call__(self, medium: Volume, poses: Poses) -> np.ndarray:
         """(n, usual levels) log probabilities."""
@@ -30,6 +32,4 @@ class Namer:
         for patch, network in zip(self.patches, self.networks, strict=True):
             inputs = patch.read(medium, poses.centres_lps, naming_axes(poses))
             scores += [network(inputs), network(patch.mirror(inputs))]
-        # A classifier that has met few patients is sure of itself for no good reason.
-        trust = min(1.0, self.patients / 15)
-        return np.log(softmax(trust * np.mean(scores, axis=0)) + 1e-9)
+        return np.log(softmax(np.mean(scores, axis=0)) + 1e-9)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import codes_at
-from vertebra_mrf.anatomy.levels import LEVELS, usual_index
+from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.anatomy.renaming import NAME_DOUBT
 from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.spine.chain import Chain, level_chances
@@ -28,8 +28,7 @@ class Name:
     doubts: tuple[str, ...] = ()
 
 
-def names_of(chain: Chain, calibration: Calibration, examples: np.ndarray) -> list[Name]:
-    """`examples` counts the model's training vertebrae by usual level."""
+def names_of(chain: Chain, calibration: Calibration) -> list[Name]:
     levels = chain.levels
     anchored = is_anchored(chain)
     variant = next((n for n in range(1, len(levels)) if _is_variant(levels[n - 1], levels[n])), None)
@@ -39,7 +38,6 @@ def names_of(chain: Chain, calibration: Calibration, examples: np.ndarray) -> li
         confidence = float(min(chances[own], 1 if anchored else _UNANCHORED_CEILING))
         runner_up = LEVELS[int(np.argmax(np.where(np.arange(len(LEVELS)) == own, -1, chances)))]
         causes = {
-            "the model has seen no such vertebra": not examples[usual_index(level)],
             "nothing in view fixes the count": not anchored,
             "the count of vertebrae is unusual here": variant is not None and abs(n - variant + 0.5) < 1,
             "a vertebra next to it is hidden": any(step > 1 for step in chain.steps[max(0, n - 1) : n + 1]),
@@ -69,6 +67,7 @@ class Found:
     errors_mm: np.ndarray
     in_view: np.ndarray
     log_odds: float
+    level_was_trained: bool
 
 
 def reviewed(found: Found, name: Name, pins_lps: Mapping[str, np.ndarray], calibration: Calibration) -> Vertebra:
@@ -86,6 +85,8 @@ def reviewed(found: Found, name: Name, pins_lps: Mapping[str, np.ndarray], calib
     confidence = calibration.vertebra_chance(found.errors_mm[judged]) if judged else 1.0
     doubtful = [found.codes[n] for n in judged if chances[n] < _SURE_POINT]
     reasons = list(name.doubts)
+    if not found.level_was_trained:
+        reasons.append("The model has seen no example of this level.")
     if found.log_odds < _SURE_LOG_ODDS:
         reasons.append("It looks little like a vertebra: metal, a collapse or the scan's border may hide it.")
     if doubtful:

@@ -12,6 +12,7 @@ from vertebra_mrf.training.pose import jittered
 from vertebra_mrf.training.scans import Scan, draw_rows, per_vertebra
 
 _COPIES = 12
+_LEAST_PATIENTS = 15  # with fewer, or with levels lacking, a classifier is sure of wrong names
 # One looks closely at the processes and rib heads, the other at the neighbours too. A view of the organs did worse.
 _PATCHES = (
     Patch(foveated(-60, 60, 21, 90), foveated(-12, 62, 15, 200), foveated(-24, 21, 9, 50), wide=True),
@@ -21,9 +22,11 @@ _NETWORK = NetworkSettings(components=320, hidden=(256,), epochs=5, input_noise=
 
 
 def train_namer(scans: list[Scan], patients: int, rng: np.random.Generator, progress: Progress) -> Namer:
-    networks = [_train(scans, patch, rng, part(progress, n / 2, (n + 1) / 2)) for n, patch in enumerate(_PATCHES)]
     examples = np.bincount(np.concatenate([s.labels.level_indices for s in scans]), minlength=len(USUAL_LEVELS))
-    return Namer(_PATCHES, tuple(networks), examples, patients)
+    if patients < _LEAST_PATIENTS or examples[USUAL_LEVELS.index("T1") : USUAL_LEVELS.index("S1")].min() == 0:
+        return Namer((), (), examples)
+    networks = [_train(scans, patch, rng, part(progress, n / 2, (n + 1) / 2)) for n, patch in enumerate(_PATCHES)]
+    return Namer(_PATCHES, tuple(networks), examples)
 
 
 def _train(scans: list[Scan], patch: Patch, rng: np.random.Generator, progress: Progress) -> Network:

@@ -211,6 +211,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/spine/pyramid.py
   vertebra_mrf/spine/review.py
   vertebra_mrf/spine/search.py
+  vertebra_mrf/spine/tips.py
   vertebra_mrf/threads.py
   vertebra_mrf/training/__init__.py
   vertebra_mrf/training/atlas.py
@@ -224,6 +225,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/training/points.py
   vertebra_mrf/training/pose.py
   vertebra_mrf/training/presets.py
+  vertebra_mrf/training/recipe.py
   vertebra_mrf/training/scans.py
   vertebra_mrf/volume/__init__.py
   vertebra_mrf/volume/grid.py

@@ -76,7 +76,7 @@ class Building(LogicBase):
 
     def presetSettings(self, preset: str) -> dict[str, Any]:
         """A preset's own values of the thesis's settings, by name."""
-        from vertebra_mrf.training.presets import PRESET_SETTINGS
+        from vertebra_mrf.training.recipe import PRESET_SETTINGS
 
         return asdict(PRESET_SETTINGS[preset])
 

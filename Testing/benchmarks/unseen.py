@@ -7,10 +7,9 @@ from pathlib import Path
 
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.files.dataset import read_dataset
-from vertebra_mrf.matching.settings import GUIDED_SETTINGS
-from vertebra_mrf.progress import silent
-from vertebra_mrf.training.cache import cache_for, user_cache_folder
-from vertebra_mrf.training.default import train_default
+from vertebra_mrf.training.cache import user_cache_folder
+from vertebra_mrf.training.presets import train_model
+from vertebra_mrf.training.recipe import Recipe
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # for `support`
 
@@ -19,8 +18,9 @@ def unseen_scans(description):
     """(fold, localiser, case, volume), from the folds that `vertebra-mrf evaluate --folds 5` has cached."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--cache", type=Path, default=user_cache_folder())
-    cache = parser.parse_args().cache
+    parser.add_argument("--shapes", help="as given to `evaluate`, whose folds are then reused whole")
+    arguments = parser.parse_args()
     for fold, (training, tests) in enumerate(split_by_patient(read_dataset(os.environ["VERTEBRA_MRF_DATA"]), 5)):
-        localizer = train_default(training, None, GUIDED_SETTINGS, 0, cache_for(cache, training, 0), silent)
+        localizer = train_model(training, Recipe(cache=arguments.cache, shapes=arguments.shapes)).localizer
         for case in tests:
             yield fold, localizer, case, case.read_volume()

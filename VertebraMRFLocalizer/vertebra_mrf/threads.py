@@ -2,20 +2,29 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+from vertebra_mrf.progress import Progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _NAME = "vertebra-mrf"
+_MOST_JOBS = 3  # a training stage holds up to 2 GB
 
 
 def thread_count() -> int:
     """`OMP_NUM_THREADS` if set, as for numpy itself; else the cores, up to the four that still help."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, int(limit)) if limit.isdigit() else min(os.cpu_count() or 1, 4)
+
+
+def use_own_threads_only() -> None:
+    """For a process of our own, before numpy loads. Threads of the matrix library would only compete with ours."""
+    for name in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -25,3 +34,37 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return [function(item) for item in work]
     with ThreadPoolExecutor(thread_count(), _NAME) as pool:
         return list(pool.map(function, work))
+
+
+def run_together(jobs: Sequence[tuple[float, Callable[[Progress], Any]]], progress: Progress) -> list[Any]:
+    """Results of long, independent jobs, each given with its relative cost and started in order as a core comes free.
+
+    `progress` is called on this thread only. If it or a job raises, the other jobs stop at their next report.
+    """
+    shares, messages, stop = [0.0] * len(jobs), [""] * len(jobs), threading.Event()
+
+    def run(n: int) -> Any:
+        def report(share: float, message: str) -> None:
+            if stop.is_set():
+                raise CancelledError
+            shares[n], messages[n] = max(shares[n], share), message
+
+        report(0, "")
+        result = jobs[n][1](report)
+        report(1, "")
+        return result
+
+    costs = [cost for cost, _ in jobs]
+    with ThreadPoolExecutor(min(thread_count(), _MOST_JOBS), _NAME) as pool:
+        futures = [pool.submit(run, n) for n in range(len(jobs))]
+        try:
+            while True:
+                done, running = wait(futures, 0.2, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                share = sum(cost * share for cost, share in zip(costs, shares, strict=True)) / sum(costs)
+                progress(share, "; ".join(filter(None, messages)))
+                if not running:
+                    return [future.result() for future in futures]
+        finally:
+            stop.set()

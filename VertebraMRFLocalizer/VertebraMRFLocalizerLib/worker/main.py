@@ -36,6 +36,9 @@ def _endWithSlicer(pid: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parents[2])
+    from vertebra_mrf.threads import use_own_threads_only
+
+    use_own_threads_only()
     if os.name == "posix":
         threading.Thread(target=_endWithSlicer, args=(int(sys.argv[2]), Path(sys.argv[1])), daemon=True).start()
     main(Path(sys.argv[1]))

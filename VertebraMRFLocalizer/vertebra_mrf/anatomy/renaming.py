@@ -10,7 +10,7 @@ from vertebra_mrf.landmarks import Localization, Vertebra
 NAME_DOUBT = "The level is uncertain"
 """How every review reason about a vertebra's name begins. Renaming settles those and keeps the others."""
 
-_VARIANTS = (frozenset(), frozenset({"L6"}), frozenset({"T13"}), frozenset({"T13", "L6"}))
+_VARIANTS: tuple[frozenset[str], ...] = (frozenset(), frozenset({"L6"}), frozenset({"T13"}), frozenset({"T13", "L6"}))
 
 
 def rename(localization: Localization, index: int, level: str) -> Localization:

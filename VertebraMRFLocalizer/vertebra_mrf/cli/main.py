@@ -7,6 +7,7 @@ from importlib import import_module
 
 from vertebra_mrf import __version__
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.threads import use_own_threads_only
 
 _COMMANDS = ("demo", "localize", "segment", "measure", "batch", "train", "evaluate", "reproduce")
 
@@ -24,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
         module.add_arguments(command)
     arguments = parser.parse_args(argv)
+    use_own_threads_only()
     try:
         return int(arguments.run(arguments))
     except InputError as error:

@@ -19,7 +19,8 @@ from vertebra_mrf.localizing import localize
 from vertebra_mrf.model import Model, Preset, load_model
 from vertebra_mrf.progress import Progress, part, silent
 from vertebra_mrf.spine.localizer import SpineLocalizer
-from vertebra_mrf.training.presets import Recipe, cases_at, train_model
+from vertebra_mrf.training.presets import cases_at, train_model
+from vertebra_mrf.training.recipe import Recipe
 from vertebra_mrf.volume.grid import Volume
 
 

@@ -11,9 +11,12 @@ from typing import TypeVar
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.archive import read_archive, write_archive
+from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.dataset import Case
 
 T = TypeVar("T")
+
+_NOT_LEARNING = ("cli", "cohort", "evaluation", "measurements", "presets")
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,13 @@ class StageCache:
             return stage
 
 
-def cache_for(folder: Path | None, cases: Sequence[Case], seed: int) -> StageCache:
+def cache_for(folder: PathLike | None, cases: Sequence[Case], seed: int) -> StageCache:
     if folder is None:
         return StageCache(None, "")
     files = [path for case in cases for path in (case.volume_path, case.landmarks_path, case.mask_path) if path]
-    return StageCache(folder, _digest([program_digest(), seed, [case.patient for case in cases], files_digest(files)]))
+    return StageCache(
+        Path(folder), _digest([program_digest(), seed, [case.patient for case in cases], files_digest(files)])
+    )
 
 
 def files_digest(paths: Iterable[Path]) -> str:
@@ -54,7 +59,8 @@ def files_digest(paths: Iterable[Path]) -> str:
 
 @cache
 def program_digest() -> str:
-    return files_digest(sorted(Path(__file__).parents[1].rglob("*.py")))
+    package = Path(__file__).parents[1]
+    return files_digest(path for path in sorted(package.glob("*/*.py")) if path.parent.name not in _NOT_LEARNING)
 
 
 def _digest(parts: object) -> str:

@@ -1,28 +1,33 @@
-"""Training the default preset, stage by stage."""
+"""Training the default preset. Its stages are independent, so they run side by side and are cached apart."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import Any
 
 import numpy as np
 
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.matching.matcher import Matcher
-from vertebra_mrf.matching.settings import MatchSettings
+from vertebra_mrf.matching.settings import GUIDED_SETTINGS
 from vertebra_mrf.progress import Progress, part
 from vertebra_mrf.refinement.point_regression import PointGroup
+from vertebra_mrf.segmentation.appearance import AppearanceModel
+from vertebra_mrf.segmentation.training import train_appearance
 from vertebra_mrf.spine.confidence import Calibration
 from vertebra_mrf.spine.localizer import SpineLocalizer
 from vertebra_mrf.spine.naming import Namer
 from vertebra_mrf.spine.placing import Placer
 from vertebra_mrf.spine.search import Finder
-from vertebra_mrf.training.cache import StageCache
+from vertebra_mrf.threads import run_together
+from vertebra_mrf.training.cache import cache_for, files_digest
 from vertebra_mrf.training.centres import train_centre_detector
 from vertebra_mrf.training.labels import codes_of, mean_shapes, mirror_partners
 from vertebra_mrf.training.matches import train_landmark_matcher
 from vertebra_mrf.training.names import train_namer
 from vertebra_mrf.training.points import train_point_groups
 from vertebra_mrf.training.pose import train_pose_regressors
+from vertebra_mrf.training.recipe import Recipe
 from vertebra_mrf.training.scans import Scan, read_scan
 
 
@@ -31,60 +36,79 @@ class _Groups:
     groups: tuple[PointGroup, ...]
 
 
+@dataclass(frozen=True)
+class _Appearance:
+    model: AppearanceModel | None
+
+
 def train_default(
-    cases: Sequence[Case],
-    levels: tuple[str, ...] | None,
-    settings: MatchSettings,
-    seed: int,
-    stages: StageCache,
-    progress: Progress,
-) -> SpineLocalizer:
-    """Finding and naming learn from every vertebra, as counting needs them all; the points only from `levels`."""
-    cases = [case for case in cases if any(v.level and len(v.points_lps) >= 2 for v in case.vertebrae)]
-    codes = codes_of(cases)
-    shapes_mm = mean_shapes(cases, codes)
-    partners = mirror_partners(shapes_mm)
+    cases: Sequence[Case], recipe: Recipe, progress: Progress
+) -> tuple[SpineLocalizer, AppearanceModel | None]:
+    """Finding and naming learn from every vertebra, as counting needs them all; the points only from the recipe's."""
+    stages = _Stages(cases, recipe)
+    cache, levels = cache_for(recipe.cache, cases, recipe.seed), recipe.level_names
 
-    @cache
-    def scans() -> list[Scan]:
-        return [read_scan(case, codes, shapes_mm) for case in cases]
+    def job(title: str, kind: type, build: Callable[[Progress], Any], *inputs: object) -> Callable[[Progress], Any]:
+        return lambda report: cache.fetch(build.__name__, kind, lambda: build(lambda s, _: report(s, title)), *inputs)
 
-    def chosen() -> list[Scan]:
-        kept = [replace(scan, labels=scan.labels.only(levels)) if levels else scan for scan in scans()]
+    masks = any(case.mask_path for case in cases)
+    finder, points, appearance, namer, matcher = run_together(
+        [
+            (11, job("Learning to find vertebrae", Finder, stages.finder)),
+            (9, job("Learning points", _Groups, stages.points, levels)),
+            (5 * masks, job("Learning to segment", _Appearance, stages.appearance, files_digest(recipe.shape_paths))),
+            (2, job("Learning names", Namer, stages.namer)),
+            (2, job("Building the MRF", Matcher, stages.matcher, levels, stages.settings)),
+        ],
+        progress,
+    )
+    placer = Placer(stages.codes, matcher, points.groups)
+    return SpineLocalizer(finder, namer, placer, Calibration(), levels), appearance.model
+
+
+class _Stages:
+    """Each stage has random numbers of its own, so its result depends on neither the order nor the cache."""
+
+    def __init__(self, cases: Sequence[Case], recipe: Recipe) -> None:
+        self.cases = [case for case in cases if any(v.level and len(v.points_lps) >= 2 for v in case.vertebrae)]
+        self.recipe, self.settings = recipe, GUIDED_SETTINGS.updated(recipe.settings)
+        self.codes = codes_of(self.cases)
+        self.shapes_mm = mean_shapes(self.cases, self.codes)
+        self.partners = mirror_partners(self.shapes_mm)
+        self._read: list[Scan] = []
+        self._reading = threading.Lock()
+
+    def finder(self, progress: Progress) -> Finder:
+        scans = self._scans(progress)
+        detector = train_centre_detector(scans, self._rng(0), part(progress, 0, 0.2))
+        return Finder(
+            detector, *train_pose_regressors(scans, self.partners, detector, self._rng(1), part(progress, 0.2, 1))
+        )
+
+    def namer(self, progress: Progress) -> Namer:
+        return train_namer(self._scans(progress), len({case.patient for case in self.cases}), self._rng(2), progress)
+
+    def matcher(self, progress: Progress) -> Matcher:
+        return train_landmark_matcher(self._chosen(progress), self.codes, self.settings, self._rng(3), progress)
+
+    def points(self, progress: Progress) -> _Groups:
+        return _Groups(train_point_groups(self._chosen(progress), self.partners, self._rng(4), progress))
+
+    def appearance(self, progress: Progress) -> _Appearance:
+        shapes, seed = self.recipe.shape_paths, self.recipe.seed
+        return _Appearance(train_appearance(self.cases, extra_shapes=shapes, seed=seed, progress=progress))
+
+    def _scans(self, progress: Progress) -> list[Scan]:
+        with self._reading:
+            for case in self.cases[len(self._read) :]:
+                progress(0, "")
+                self._read.append(read_scan(case, self.codes, self.shapes_mm))
+        return self._read
+
+    def _chosen(self, progress: Progress) -> list[Scan]:
+        levels = self.recipe.level_names
+        kept = [replace(scan, labels=scan.labels.only(levels)) if levels else scan for scan in self._scans(progress)]
         return [scan for scan in kept if scan.labels.levels]
 
-    def rng(stage: int) -> np.random.Generator:
-        return np.random.default_rng([seed, stage])  # a stage's result does not depend on which others were cached
-
-    def finder() -> Finder:
-        detector = train_centre_detector(scans(), rng(0), _step(progress, 0.03, 0.12, "Learning to find bodies"))
-        step = _step(progress, 0.12, 0.5, "Learning poses")
-        return Finder(detector, *train_pose_regressors(scans(), partners, detector, rng(1), step))
-
-    def namer() -> Namer:
-        patients = len({case.patient for case in cases})
-        return train_namer(scans(), patients, rng(2), _step(progress, 0.5, 0.6, "Learning names"))
-
-    def matcher() -> Matcher:
-        return train_landmark_matcher(chosen(), codes, settings, rng(3), _step(progress, 0.6, 0.67, "Building the MRF"))
-
-    def groups() -> _Groups:
-        return _Groups(train_point_groups(chosen(), partners, rng(4), _step(progress, 0.67, 1, "Learning points")))
-
-    progress(0, "Reading scans")
-    return SpineLocalizer(
-        stages.fetch("finder", Finder, finder),
-        stages.fetch("namer", Namer, namer),
-        Placer(
-            codes,
-            stages.fetch("matcher", Matcher, matcher, levels, settings),
-            stages.fetch("points", _Groups, groups, levels).groups,
-        ),
-        Calibration(),
-        levels,
-    )
-
-
-def _step(progress: Progress, start: float, stop: float, title: str) -> Progress:
-    step = part(progress, start, stop)
-    return lambda share, _: step(share, title)
+    def _rng(self, stage: int) -> np.random.Generator:
+        return np.random.default_rng([self.recipe.seed, stage])

@@ -1,62 +1,19 @@
 """Training a model of any preset from a data set."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from vertebra_mrf.anatomy.levels import parse_levels
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, check_writable
 from vertebra_mrf.files.dataset import Case, read_dataset
-from vertebra_mrf.matching.settings import GUIDED_SETTINGS, MatchSettings
 from vertebra_mrf.model import Localizer, Model, Preset, Training
-from vertebra_mrf.presets.gvf import GVF_SETTINGS, train_gvf
-from vertebra_mrf.presets.thesis import THESIS_SETTINGS, train_thesis
-from vertebra_mrf.progress import Progress, part, silent
-from vertebra_mrf.segmentation.appearance import AppearanceModel
-from vertebra_mrf.segmentation.training import train_appearance
+from vertebra_mrf.presets.gvf import train_gvf
+from vertebra_mrf.presets.thesis import train_thesis
+from vertebra_mrf.progress import Progress, silent
 from vertebra_mrf.training.atlas import train_atlas
-from vertebra_mrf.training.cache import cache_for, files_digest
 from vertebra_mrf.training.default import train_default
-
-PRESET_SETTINGS: dict[str, MatchSettings] = {
-    "default": GUIDED_SETTINGS,
-    "thesis": THESIS_SETTINGS,
-    "gvf": GVF_SETTINGS,
-}
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to train, whatever on. It is checked on creation, before any long work."""
-
-    preset: Preset = "default"
-    levels: str | None = None
-    seed: int = 0
-    settings: Mapping[str, Any] | None = None
-    shapes: PathLike | None = None
-    cache: PathLike | None = None
-    level_names: tuple[str, ...] | None = field(init=False)
-
-    def __post_init__(self) -> None:
-        if self.preset not in PRESET_SETTINGS:
-            raise InputError(f"There is no preset '{self.preset}'; choose from {', '.join(PRESET_SETTINGS)}.")
-        if self.seed < 0:
-            raise InputError("The seed cannot be negative; give 0 or more.")
-        PRESET_SETTINGS[self.preset].updated(self.settings)
-        if self.shapes and not self.shape_paths:
-            raise InputError(f"'{self.shapes}' holds no label maps named *_mask.nii.gz; check the folder.")
-        object.__setattr__(self, "level_names", parse_levels(self.levels) if self.levels else None)
-
-    @property
-    def shape_paths(self) -> list[Path]:
-        return sorted(Path(self.shapes).glob("[!.]*_mask.nii.gz")) if self.shapes else []
-
-
-@dataclass(frozen=True)
-class _Appearance:
-    model: AppearanceModel | None
+from vertebra_mrf.training.recipe import Recipe
 
 
 def train(
@@ -105,18 +62,7 @@ def train_model(cases: Sequence[Case], recipe: Recipe, progress: Progress = sile
     localizer: Localizer
     appearance = None
     if recipe.preset == "default":
-        stages = cache_for(Path(recipe.cache) if recipe.cache else None, cases, recipe.seed)
-        share = 0.8 if any(case.mask_path for case in cases) else 1.0
-        settings = GUIDED_SETTINGS.updated(recipe.settings)
-        localizer = train_default(cases, recipe.level_names, settings, recipe.seed, stages, part(progress, 0, share))
-
-        def learn_appearance() -> _Appearance:
-            step = part(progress, share, 1)
-            return _Appearance(
-                train_appearance(cases, extra_shapes=recipe.shape_paths, seed=recipe.seed, progress=step)
-            )
-
-        appearance = stages.fetch("appearance", _Appearance, learn_appearance, files_digest(recipe.shape_paths)).model
+        localizer, appearance = train_default(cases, recipe, progress)
     else:
         trainer = train_thesis if recipe.preset == "thesis" else train_gvf
         localizer = trainer(chosen, recipe.settings, recipe.seed, progress)

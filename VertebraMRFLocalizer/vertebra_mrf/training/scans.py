@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.images import require_ct
 from vertebra_mrf.spine.pyramid import Pyramid, fine_volume, pyramid_of
@@ -28,7 +29,10 @@ class Scan:
 
 def read_scan(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray) -> Scan:
     volume = case.read_volume()
-    require_ct(volume)
+    try:
+        require_ct(volume)
+    except InputError as error:
+        raise InputError(f"Case '{case.name}': {error}") from error
     labels = labels_of(case, codes, shapes_mm)
     return Scan(labels, pyramid_of(volume), fine_volume(volume, labels.points_lps))
 

@@ -168,3 +168,14 @@ def test_the_commands_statuses_without_a_result(tmp_path, monkeypatch):
     for wrong in ([], ["-o", "out.png"], ["-o", "water.nii.gz"], ["--seeds", "water.nii.gz"]):
         assert main(["segment", "water.nii.gz", *wrong]) == 2
     assert [path.name for path in tmp_path.iterdir()] == ["water.nii.gz"]
+
+
+def test_one_vertebra_with_only_its_corners_is_enough_to_train_and_save(unseen, small_model, tmp_path):
+    mask, vertebra = unseen.read_mask(), unseen.vertebrae[0]
+    write_volume(tmp_path / "mask.nii.gz", Volume(mask.voxels_kji * (mask.voxels_kji == 23), mask.ijk_to_lps))
+    corners = (replace(vertebra, landmarks=vertebra.landmarks[:4]),)
+    appearance = train_appearance([replace(unseen, mask_path=tmp_path / "mask.nii.gz", vertebrae=corners)])
+    replace(small_model, appearance=appearance).save(tmp_path / "own.vmrf")
+    result = segment(unseen.volume_path, unseen.landmarks_path, tmp_path / "own.vmrf")
+    assert dice(result.labels.voxels_kji == 23, mask.voxels_kji == 23) > 0.85
+    assert "The model has seen no mask of this level." in result.vertebrae[1].review_reasons

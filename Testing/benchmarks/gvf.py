@@ -70,7 +70,7 @@ def slices(cases, folder, picture):
     patient = {case.name: case.patient for case in cases}
     folds = split_by_patient([replace(case, patient=patient[case.name]) for case in read_dataset(folder)], FOLDS)
     print(f"\n{len(places)} mid-sagittal slices of 512 x 512, centres of {CHAIN[0]} to {CHAIN[-1]}\n")
-    print("| Run | Median mm | Mean mm | Shifted | Off the centres | Of those flagged | Missing | Slowest s (CPU) |")
+    print("| Run | Median mm | Mean mm | Shifted | Lost | Of those flagged | Missing | Slowest s (CPU) |")
     print("|---" * 8 + "|")
     for name, (settings, single, degrees) in SLICE_RUNS.items():
         errors, shifted, flags, seconds, tiles = [], [], [], [], []

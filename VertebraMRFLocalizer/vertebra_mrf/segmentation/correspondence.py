@@ -119,8 +119,8 @@ def _register(start: np.ndarray, topology: Topology, specimen: Specimen) -> np.n
         source, target = pairs(normals, stride)
         gaps = specimen.points_lps[target] - vertices[source]
         counts = np.bincount(source, minlength=len(vertices))
-        wanted = np.stack([np.bincount(source, gap, len(vertices)) for gap in gaps.T], axis=1)
-        wanted = wanted / np.maximum(counts, 1)[:, None]
+        sums = np.stack([np.bincount(source, gap, len(vertices)) for gap in gaps.T], axis=1)
+        wanted = sums / np.maximum(counts, 1)[:, None]
         vertices = vertices + topology.displacement(wanted, normals, counts * stride / 2, stiffness, 0.3)
         slide = topology.smoothed(vertices) - vertices  # keeps the triangles even without shrinking the surface
         vertices += 0.5 * (slide - normals * (slide * normals).sum(axis=1, keepdims=True))

@@ -34,7 +34,7 @@ class Training:
     def text(self) -> str:
         return (
             f"Trained on {self.points} points of {self.vertebrae} vertebrae in {self.scans} scans of {self.patients} "
-            f"patients. Nobody has confirmed {self.unconfirmed_points} of the points."
+            f"patients. Predicted points that nobody has confirmed: {self.unconfirmed_points}."
         )
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
-from support.blobs import blobs, grid_points
 
+from support.blobs import blobs, grid_points
 from vertebra_mrf.detection.detector import Detector, DetectorSettings, Example, train_detector
 from vertebra_mrf.detection.peaks import ranked_peaks
 from vertebra_mrf.errors import InputError

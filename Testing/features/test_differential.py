@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from support.blobs import grid_points
 
+from support.blobs import grid_points
 from vertebra_mrf.features.differential import (
     derivatives_at,
     gradients_at,

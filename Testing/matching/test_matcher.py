@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from support.blobs import blobs
 
+from support.blobs import blobs
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.matching.examples import MatchExample
 from vertebra_mrf.matching.matcher import train_matcher

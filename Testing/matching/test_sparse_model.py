@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+
 from support.blobs import blobs
 from support.mrf_problems import brute_force_quality
-
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.differential import gradients_at
 from vertebra_mrf.matching.building import build_sparse_model
@@ -89,7 +89,7 @@ def test_the_thesis_terms_find_the_shape_however_it_is_turned(descriptor):
 
 
 def test_only_oriented_offsets_tell_a_shape_from_its_mirror_image():
-    rng, true, mirrored = np.random.default_rng(2), SHAPE + (0, 16, 0), SHAPE * (1, -1, 1) - (0, 16, 0)
+    rng, true, mirrored = np.random.default_rng(2), np.add(SHAPE, (0, 16, 0)), SHAPE * (1, -1, 1) - (0, 16, 0)
     true[2, 0] += 1.5  # so that by lengths alone the mirror image fits better
     both = {code: Candidates(np.array(pair)) for code, *pair in zip(CODES, true, mirrored, strict=True)}
     target = Target(example(rng).volume, both)

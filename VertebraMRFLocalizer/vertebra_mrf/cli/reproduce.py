@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.files.dataset import read_dataset
     from vertebra_mrf.progress import part
     from vertebra_mrf.training.cache import user_cache_folder
-    from vertebra_mrf.training.presets import Recipe
+    from vertebra_mrf.training.recipe import Recipe
 
     folder, recipe = Path(arguments.output), Recipe(seed=arguments.seed, cache=arguments.cache or user_cache_folder())
     check_writable(folder / "results.md")

@@ -27,7 +27,8 @@ from vertebra_mrf.presets.structure import structure_of
 from vertebra_mrf.presets.thesis import THESIS_SETTINGS, train_thesis_detectors
 from vertebra_mrf.progress import Progress, part
 from vertebra_mrf.request import Request
-from vertebra_mrf.training.presets import Recipe, cases_at
+from vertebra_mrf.training.presets import cases_at
+from vertebra_mrf.training.recipe import Recipe
 from vertebra_mrf.volume.grid import Volume, box_corners
 
 _LUMBAR = tuple(level for levels in GROUPS.values() for level in levels)
@@ -67,7 +68,7 @@ def thesis_trials(cases: Sequence[Case], folds: int, seed: int, progress: Progre
             "The data set has too few examples: this needs lumbar vertebrae with all of "
             f"{', '.join(THESIS_CODES)} in patients of at least two folds; label more, or use more folds."
         )
-    trials = []
+    trials: list[Trial] = []
     for n, (_, tests) in enumerate(splits):
         step = part(progress, 0.1 + 0.9 * n / folds, 0.1 + 0.9 * (n + 1) / folds, f"Fold {n + 1} of {folds}: ")
         unseen = {case.patient for case in tests}

@@ -39,6 +39,11 @@ CURES = (
     Method("shape index + oriented offsets", _with(offset_weight=0.5)),
     CONFIGURATIONS[2],
     Method("shape index + edges + spinous tip", _with(edge_descriptor=True), spinous=True),
+    Method("shape index + edges, exact solver", _with(edge_descriptor=True, solver="maxsum")),
+    Method(
+        "shape index + edges + oriented offsets, exact solver, no pruning",
+        _with(edge_descriptor=True, offset_weight=0.5, solver="maxsum", prune=False),
+    ),
 )
 
 # With the exact solver, so that only the measure differs.

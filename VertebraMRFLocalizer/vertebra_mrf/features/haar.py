@@ -48,7 +48,7 @@ def random_haar_features(count: int, reach_voxels: int, rng: np.random.Generator
     """
     features = np.empty((count, 2, 2, 3), np.intp)
     for n in range(count):
-        reach = rng.integers(min(2, reach_voxels), reach_voxels + 1)  # near boxes tell most, so draw more of them
+        reach = int(rng.integers(min(2, reach_voxels), reach_voxels + 1))  # near boxes tell most, so draw more
         size = rng.integers(1, max(1, (2 * reach + 1) // 3) + 1, 3)
         step = size * np.eye(3, dtype=int)[rng.integers(3)]
         kind = n % 4

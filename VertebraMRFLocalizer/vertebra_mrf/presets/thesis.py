@@ -60,7 +60,7 @@ def train_thesis_detectors(
 ) -> tuple[LandmarkDetector, ...]:
     """Detectors from the crops and varied copies of them, as a dozen vertebrae alone are too few for a tree."""
     copies = min(_ENOUGH_CROPS, _CROPS_PER_VERTEBRA * len(examples)) - len(examples)
-    originals = np.resize(rng.permutation(len(examples)), max(copies, 0))
+    originals = np.resize(rng.permutation(len(examples)), max(copies, 0)).tolist()
     return train_landmark_detectors(
         [*examples, *(varied(examples[n], rng) for n in originals)], settings, rng, progress
     )

@@ -118,3 +118,11 @@ def test_the_command_prints_and_writes_the_table(spine_ct, tmp_path, capsys):
     assert float(first["posterior_height_mm"]) == pytest.approx(np.linalg.norm([0.91, 6.27, 23.77]), abs=0.01)
     assert 0 < float(first["density_hu"]) < 300
     assert "24.6" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("lying", [90, 180, -90])
+def test_tilt_and_rotation_do_not_depend_on_how_the_patient_lay(lying):
+    turns = {"T9": (0, 12, 0), "T12": (0, 0, 9), "L2": (0, -8, 0)}
+    result = measured(*(vertebra(level, turn=turn, world=(0, 0, lying)) for level, turn in turns.items()))
+    assert (result.value("spine", "cobb_angle"), result.cobb_levels) == (pytest.approx(20), "T9-L2")
+    assert (result.value("L2", "coronal_tilt"), result.value("T12", "axial_rotation")) == pytest.approx((8, 9))

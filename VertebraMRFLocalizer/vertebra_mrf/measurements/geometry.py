@@ -10,6 +10,8 @@ from vertebra_mrf.anatomy.frames import frame_of
 
 _NOWHERE = np.full(3, np.nan)
 _PATIENT_LEFT = np.array([1.0, 0.0, 0.0])
+_LEVEL_AXES = np.array([_PATIENT_LEFT, -_PATIENT_LEFT, [0, 1, 0], [0, -1, 0]])
+_FAVOUR = np.array([1, 1, 0.7, 0.7])  # up to 55 degrees, a turn is scoliosis rather than lying on the side
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +42,26 @@ class Body:
 
 
 def body_values(body: Body) -> dict[str, float]:
-    """Heights, depth and pose. The corners alone fix left too loosely for the two angles, which need both tips."""
+    """Heights, depth and their ratio."""
     front_mm, back_mm = _length(body.as_ - body.ai), _length(body.ps - body.pi)
-    x, y, z = body.axes[:, 0] if body.axes is not None and body.has_tips else _NOWHERE
     return {
         "anterior_height": front_mm,
         "posterior_height": back_mm,
         "wedge_ratio": front_mm / (back_mm or np.nan),
         "body_depth": (_length(body.as_ - body.ps) + _length(body.ai - body.pi)) / 2,
-        "coronal_tilt": np.degrees(np.arctan2(z, x)),
-        "axial_rotation": np.degrees(np.arctan2(y, x)),
+    }
+
+
+def pose_values(body: Body, spine_left: np.ndarray) -> dict[str, float]:
+    """Angles to the scanner's left, turned by as many quarters as the spine is, as when prone was entered as supine.
+
+    The corners alone fix left too loosely, so both tips are needed.
+    """
+    side = _LEVEL_AXES[np.argmax(_LEVEL_AXES @ spine_left * _FAVOUR)]
+    left = body.axes[:, 0] if body.axes is not None and body.has_tips else _NOWHERE
+    return {
+        "coronal_tilt": np.degrees(np.arctan2(left[2], left @ side)),
+        "axial_rotation": np.degrees(np.arctan2(np.cross(side, left)[2], left @ side)),
     }
 
 

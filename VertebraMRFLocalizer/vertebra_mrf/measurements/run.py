@@ -11,7 +11,7 @@ from vertebra_mrf.files.images import ImageSource, read_volume
 from vertebra_mrf.files.markups import read_landmarks, require_inside
 from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.measurements.density import mean_density_hu, region_of
-from vertebra_mrf.measurements.geometry import Body, body_values, left_of, lordosis_deg, segment_values
+from vertebra_mrf.measurements.geometry import Body, body_values, left_of, lordosis_deg, pose_values, segment_values
 from vertebra_mrf.measurements.results import SPINE, UNITS, Measurement, Measurements
 
 _NEIGHBOURS = {*pairwise(LEVELS), *pairwise(USUAL_LEVELS)}
@@ -25,7 +25,8 @@ def measure(landmarks: Localization | PathLike, image: ImageSource | None = None
     if not bodies:
         return Measurements(())
     regions = tuple(region for level, body in bodies.items() if (region := region_of(level, body)))
-    values = {level: {**body_values(body), "density": np.nan} for level, body in bodies.items()}
+    left = left_of(list(bodies.values()))
+    values = {level: body_values(b) | pose_values(b, left) | {"density": np.nan} for level, b in bodies.items()}
     if image is not None:
         volume = read_volume(image)
         require_inside(localization, volume)

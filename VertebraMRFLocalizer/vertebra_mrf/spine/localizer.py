@@ -62,6 +62,8 @@ class SpineLocalizer:
         centred = _centred(chain.guesses, volume)
         rows = [n for n, level in enumerate(chain.levels) if centred[n] and level in (self.levels or chain.levels)]
         notes = scan_notes(chain)
+        if self.levels and not rows:
+            notes.append(f"The scan shows a spine, but this model gives only {', '.join(self.levels)}.")
         if not is_anchored(chain):
             notes.append("Neither the sacrum nor a first or last rib is in view, so every name may be off by a level.")
         with watch.stage("Placing landmarks", 0.55):
@@ -70,6 +72,7 @@ class SpineLocalizer:
 
     def refit(self, volume: Volume, vertebra: Vertebra) -> Vertebra:
         """Solve again round the pinned points. The name, and any point that the model does not know, stay."""
+        _require_landmarks_at(vertebra.level)
         given_lps = {code: point for code, point in vertebra.points_lps.items() if code in self.codes}
         if not given_lps:
             raise InputError(f"{vertebra.level} has no point to start from; place one first.")
@@ -106,8 +109,8 @@ class SpineLocalizer:
         pins_lps = request.pins_lps
         if unknown := sorted(set(pins_lps) - set(self.codes)):
             raise InputError(f"The model has no landmark {unknown[0]}; it knows {', '.join(self.codes)}.")
-        if request.level == "C1":
-            raise InputError("C1 has no body and so no landmarks; choose a level from C2 down.")
+        if request.level:
+            _require_landmarks_at(request.level)
         spot_lps = np.mean(list(pins_lps.values()), axis=0) if request.near_lps is None else request.near_lps
         watch = Stopwatch(progress)
         with watch.stage("Shrinking the scan", 0.0):
@@ -156,6 +159,13 @@ class SpineLocalizer:
         found = [Found(self.codes, *row) for row in rows]
         vertebrae = (reviewed(f, name, pins_lps, self.calibration) for f, name in zip(found, names, strict=True))
         return Localization(tuple(vertebrae), stages=placement.stages)
+
+
+def _require_landmarks_at(level: str) -> None:
+    if not level:
+        raise InputError("This model places only the points of vertebrae; label them with a level, as in L3-PS.")
+    if not codes_at(level):
+        raise InputError(f"{level} has no body and so no landmarks; choose a level from C2 down.")
 
 
 def _is_spine(chain: Chain) -> bool:

@@ -73,7 +73,7 @@ class Found:
 def reviewed(found: Found, name: Name, pins_lps: Mapping[str, np.ndarray], calibration: Calibration) -> Vertebra:
     landmarks, judged = [], []
     chances = calibration.point_chances(found.errors_mm)
-    for code in codes_at(name.level, found.codes):
+    for code in dict.fromkeys((*codes_at(name.level, found.codes), *pins_lps)):
         n = found.codes.index(code)
         if code in pins_lps:
             landmarks.append(Landmark(code, as_point(pins_lps[code]), "placed", pinned=True))

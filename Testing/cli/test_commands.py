@@ -11,7 +11,8 @@ from PIL import Image
 
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.files.archive import write_archive
-from vertebra_mrf.files.markups import read_landmarks
+from vertebra_mrf.files.markups import holds_manual_work, read_landmarks, write_landmarks
+from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.model import BUNDLED_PATH, FORMAT_VERSION, load_model
 
 
@@ -57,6 +58,40 @@ def test_an_annotation_is_never_overwritten_unasked_but_a_prediction_is(spine_ct
     assert run(*command) == 2
     assert output.read_bytes() == (spine_ct / "verse006.mrk.json").read_bytes()
     assert (run(*command, "--overwrite"), run(*command)) == (0, 0)
+
+
+def test_predictions_that_slicer_has_saved_count_as_corrected(tmp_path):
+    path = tmp_path / "ct.mrk.json"
+    write_landmarks(path, Localization((Vertebra("L1", (Landmark("PS", (1, 2, 3), "predicted"),)),)))
+    assert not holds_manual_work(path)
+    path.write_text(json.dumps({key: json.loads(path.read_text())[key] for key in ("@schema", "markups")}))
+    assert holds_manual_work(path)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "localize ct.nii.gz -o new.mrk.json --report ct.mrk.json",
+        "evaluate data --landmarks-to .",
+        "segment ct.nii.gz -o ct_mask.nii.gz",
+    ],
+)
+def test_no_other_output_replaces_an_annotation(spine_ct, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    for end in (".nii.gz", ".mrk.json"):
+        shutil.copy(shutil.copyfile(spine_ct / f"verse006{end}", f"ct{end}"), "data")
+    (tmp_path / "ct_mask.nii.gz").write_text("drawn by hand")
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    assert run(*arguments.split()) == 2
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.*")} == before
+
+
+def test_measure_repeats_the_marks_for_review(tmp_path, capsys):
+    doubtful = Vertebra("L1", (Landmark("PS", (1, 2, 3), "predicted"),), review_reasons=("Metal.",))
+    write_landmarks(tmp_path / "ct.mrk.json", Localization((doubtful,)))
+    assert run("measure", tmp_path / "ct.mrk.json") == 0
+    assert "L1 are marked for review" in capsys.readouterr().out
 
 
 def test_no_spine_is_status_1_and_writes_no_landmarks(tmp_path):

@@ -54,6 +54,11 @@ class Vertebra:
         return {mark.code: np.array(mark.position_lps) for mark in self.landmarks if mark.position_lps is not None}
 
     @property
+    def origins(self) -> list[Origin]:
+        """Of each point that is not missing."""
+        return [mark.origin for mark in self.landmarks if mark.position_lps is not None]
+
+    @property
     def centre_lps(self) -> np.ndarray | None:
         """The mean of the four corners, or else the best estimate there is."""
         points = self.points_lps

@@ -61,7 +61,8 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
 
     from vertebra_mrf.errors import InputError
     from vertebra_mrf.files.atomic import check_writable
-    from vertebra_mrf.files.markups import check_landmarks_name, read_landmarks
+    from vertebra_mrf.files.images import suffix_of
+    from vertebra_mrf.files.markups import check_landmarks_name, holds_manual_work
 
     check_landmarks_name(arguments.output)
     if arguments.picture:
@@ -74,13 +75,7 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
         if Path(path).resolve() in taken:
             raise InputError(f"'{path}' is named twice and would be overwritten; choose another name.")
         taken.append(Path(path).resolve())
-    if Path(arguments.output).exists() and not arguments.overwrite:
-        try:
-            marks = [mark for vertebra in read_landmarks(arguments.output).vertebrae for mark in vertebra.landmarks]
-            edited = any(mark.origin != "predicted" and mark.position_lps for mark in marks)
-        except InputError:
-            edited = Path(arguments.output).stat().st_size > 0
-        if edited:
-            raise InputError(
-                f"'{arguments.output}' holds more than predictions; choose another name or add --overwrite."
-            )
+    if arguments.report and suffix_of(Path(arguments.report), (".mrk.json", ".json")) != ".json":
+        raise InputError(f"A report is JSON but no landmark file, so '{arguments.report}' must end in a plain .json.")
+    if holds_manual_work(arguments.output) and not arguments.overwrite:
+        raise InputError(f"'{arguments.output}' holds more than predictions; choose another name or add --overwrite.")

@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output:
         write_csv(arguments.output, COLUMNS, rows)
     print(_text(rows))
+    if doubtful := [vertebra.level for vertebra in localization.vertebrae if vertebra.level and vertebra.needs_review]:
+        print(f"The landmarks of {', '.join(doubtful)} are marked for review, and so may give wrong values.")
     return 0
 
 

@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seeds", metavar="FOLDER", help="write transforms, boxes, surfaces and seed segments here")
     parser.add_argument("--model", metavar="FILE", help="a trained model (default: the bundled one)")
     parser.add_argument("--series", metavar="ID", help="which series of a DICOM folder")
+    parser.add_argument("--overwrite", action="store_true", help="replace masks that another program has saved")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -19,7 +20,13 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.errors import InputError
     from vertebra_mrf.files.atomic import check_writable
     from vertebra_mrf.segmentation.run import fit_scan
-    from vertebra_mrf.segmentation.writing import SEEDS_FILE, check_segmentation_path, write_seeds, write_segmentation
+    from vertebra_mrf.segmentation.writing import (
+        SEEDS_FILE,
+        check_segmentation_path,
+        holds_other_work,
+        write_seeds,
+        write_segmentation,
+    )
 
     if not (arguments.output or arguments.seeds):
         raise InputError("There is nothing to write; give -o OUT.seg.nrrd, --seeds FOLDER or both.")
@@ -29,6 +36,9 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError(f"The masks would replace the scan '{arguments.image}'; give -o another name.")
     if arguments.seeds:
         check_writable(Path(arguments.seeds, SEEDS_FILE))
+    for path in (arguments.output, arguments.seeds and Path(arguments.seeds, SEEDS_FILE)):
+        if path and holds_other_work(path) and not arguments.overwrite:
+            raise InputError(f"'{path}' was saved by another program; choose another name or add --overwrite.")
     with progress_bar() as progress:
         scan = fit_scan(
             arguments.image, arguments.landmarks, arguments.model, series=arguments.series, progress=progress

@@ -38,9 +38,9 @@ class Job:
     def record_path(self) -> Path:
         return Path(self.output, RECORDS, f"{digest(os.fsencode(self.stem))}.json")
 
-    def landmarks_digest(self) -> str:
-        """Of the landmark file as it is now; empty if there is none."""
-        path = self.path(LANDMARKS)
+    def digest_of(self, suffix: str) -> str:
+        """Of a result's file as it is now; empty if there is none."""
+        path = self.path(suffix)
         return digest(path.read_bytes()) if path.is_file() else ""
 
     def failure(self, message: str) -> "Record":
@@ -64,6 +64,7 @@ class Record:
     suffixes: tuple[str, ...] = ()
     signature: str = ""
     landmarks_digest: str = ""
+    segmentation_digest: str = ""
     edited: bool = False
 
     def to_json(self) -> str:

@@ -72,7 +72,8 @@ def _process(job: Job) -> Record:
         confidence=round(float(min((min(v.confidence, v.level_confidence) for v in found.vertebrae), default=1)), 3),
         suffixes=tuple(suffixes),
         signature=job.signature,
-        landmarks_digest=job.landmarks_digest(),
+        landmarks_digest=job.digest_of(LANDMARKS),
+        segmentation_digest=job.digest_of(SEGMENTATION) if SEGMENTATION in suffixes else "",
         edited=job.edited,
     )
 

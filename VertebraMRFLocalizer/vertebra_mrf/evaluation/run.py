@@ -13,7 +13,7 @@ from vertebra_mrf.evaluation.pairing import Outcome, outcomes_of, reference_cent
 from vertebra_mrf.evaluation.summary import Evaluation
 from vertebra_mrf.files.atomic import PathLike, check_writable
 from vertebra_mrf.files.dataset import Case, read_dataset
-from vertebra_mrf.files.markups import write_landmarks
+from vertebra_mrf.files.markups import holds_manual_work, write_landmarks
 from vertebra_mrf.landmarks import Localization, Vertebra
 from vertebra_mrf.localizing import localize
 from vertebra_mrf.model import Model, Preset, load_model
@@ -51,7 +51,10 @@ def evaluate(
     if landmarks_to is not None:
         if Path(landmarks_to).resolve() == Path(dataset).resolve():
             raise InputError("The results would overwrite the data set's own landmarks; choose another folder.")
-        check_writable(Path(landmarks_to) / "case.mrk.json")
+        for path in (Path(landmarks_to, f"{case.name}.mrk.json") for case in cases):
+            check_writable(path)
+            if holds_manual_work(path):
+                raise InputError(f"'{path}' holds more than predictions; choose another folder for the results.")
     if folds is None:
         runs = iter([(load_model(model), cases, progress)])
         method = f"One model on {len(cases)} scans. Any that it was trained on make it look better than it is."
@@ -73,8 +76,9 @@ def evaluate(
         method += " This preset finds one vertebra at a time, and was told each one's centre and level."
     if isinstance(trained.localizer, SpineLocalizer) and not trained.localizer.namer.networks:
         method += " There were too few examples to learn names from, so the bundled model gave the names."
-    for name, result in results.items() if landmarks_to is not None else ():
-        write_landmarks(Path(landmarks_to or "") / f"{name}.mrk.json", result)
+    if landmarks_to is not None:
+        for name, result in results.items():
+            write_landmarks(Path(landmarks_to, f"{name}.mrk.json"), result)
     return Evaluation(method, tuple(outcomes), tuple(fits))
 
 

@@ -184,7 +184,7 @@ def _summary(files: _Files, facts: _Facts, read_scans: bool) -> CaseSummary:
     except InputError as error:
         return CaseSummary(files.name, has_mask=bool(files.masks), problems=(str(error),))
     levels = tuple(vertebra.level for vertebra in case.vertebrae if vertebra.level and vertebra.points_lps)
-    origins = [mark.origin for v in case.vertebrae for mark in v.landmarks if mark.position_lps is not None]
+    origins = [origin for vertebra in case.vertebrae for origin in vertebra.origins]
     problems = () if origins else ("No point has been placed; annotate a vertebra or remove the case.",)
     return CaseSummary(
         case.name, len(levels), len(origins), origins.count("predicted"), levels, bool(files.masks), problems

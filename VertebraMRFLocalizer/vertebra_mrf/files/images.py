@@ -77,7 +77,7 @@ def to_sitk(volume: Volume) -> sitk.Image:
 
 
 def write_volume(path: PathLike, volume: Volume, metadata: Mapping[str, str] | None = None) -> None:
-    """Write NIfTI, NRRD or MetaImage, as the suffix says, keeping a sheared grid. NIfTI drops `metadata`."""
+    """Write NIfTI, NRRD or MetaImage, as the suffix says, keeping a sheared grid. NIfTI drops most `metadata`."""
     suffix = suffix_of(Path(path), _WRITABLE)
     if not suffix:
         raise InputError(f"Cannot write a volume as '{path}'; end the name in {', '.join(_WRITABLE)}.")

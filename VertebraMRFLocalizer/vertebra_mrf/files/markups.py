@@ -74,6 +74,21 @@ def check_landmarks_name(path: PathLike) -> None:
         raise InputError(f"Landmarks are written as Slicer markups, so '{path}' must end in .mrk.json.")
 
 
+def holds_manual_work(path: PathLike) -> bool:
+    """Whether a file exists and is anything but predictions just as `write_landmarks` left them.
+
+    A point that is dragged in Slicer's Markups module is still described as predicted, but saving drops our key.
+    """
+    file = Path(path)
+    if not file.is_file() or not file.stat().st_size:
+        return False
+    try:
+        origins = {origin for vertebra in read_landmarks(file).vertebrae for origin in vertebra.origins}
+    except InputError:
+        return True
+    return not origins <= {"predicted"} or _OURS not in json.loads(file.read_bytes())
+
+
 def write_landmarks(path: PathLike, localization: Localization) -> None:
     """Write one Slicer point list in LPS."""
     check_landmarks_name(path)

@@ -11,7 +11,7 @@ from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, atomic_path, check_writable, write_text
 from vertebra_mrf.files.images import suffix_of, write_volume
-from vertebra_mrf.files.itk import itk_name
+from vertebra_mrf.files.itk import itk_name, read_header
 from vertebra_mrf.files.markups import SCHEMA
 from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, VertebraSeed
 from vertebra_mrf.segmentation.terminology import terminology_entry
@@ -20,6 +20,7 @@ from vertebra_mrf.volume.grid import Volume
 SEEDS_FILE = "seeds.seg.nrrd"
 
 _SUFFIXES = (".seg.nrrd", ".nii.gz", ".nii")
+_NOTE_KEY, _NOTE = "ITK_FileNotes", "Written by vertebra-mrf"  # NIfTI keeps this key too, and Slicer drops it on saving
 _BACKGROUND = {"ID": "Background", "Name": "Background", "Color": "0.5 0.5 0.5", "LabelValue": str(BACKGROUND_LABEL)}
 
 
@@ -28,6 +29,17 @@ def check_segmentation_path(path: PathLike) -> None:
     if not suffix_of(Path(path), _SUFFIXES):
         raise InputError(f"Cannot write a segmentation as '{path}'; end the name in .seg.nrrd or .nii.gz.")
     check_writable(path)
+
+
+def holds_other_work(path: PathLike) -> bool:
+    """Whether a file exists that we did not write, or that an editor has saved since."""
+    if not Path(path).is_file():
+        return False
+    try:
+        header = read_header(Path(path), "NrrdImageIO" if suffix_of(Path(path), (".nrrd",)) else "NiftiImageIO")
+    except InputError:
+        return True
+    return not header.HasMetaDataKey(_NOTE_KEY) or header.GetMetaData(_NOTE_KEY) != _NOTE
 
 
 def write_segmentation(path: PathLike, segmentation: Segmentation) -> None:
@@ -59,6 +71,7 @@ def _write_labels(path: PathLike, labels: Volume, segments: Sequence[dict[str, s
     header["Segmentation_MasterRepresentation"] = "Binary labelmap"
     header["Segmentation_ContainedRepresentationNames"] = "Binary labelmap|"
     header["Segmentation_ReferenceImageExtentOffset"] = "0 0 0"
+    header[_NOTE_KEY] = _NOTE
     write_volume(path, labels, metadata=header)
 
 

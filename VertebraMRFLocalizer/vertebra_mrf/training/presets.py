@@ -77,6 +77,6 @@ def cases_at(cases: Sequence[Case], levels: tuple[str, ...] | None) -> list[Case
 
 def _training(cases: Sequence[Case], seed: int) -> Training:
     vertebrae = [vertebra for case in cases for vertebra in case.vertebrae if vertebra.points_lps]
-    origins = [mark.origin for vertebra in vertebrae for mark in vertebra.landmarks if mark.position_lps is not None]
+    origins = [origin for vertebra in vertebrae for origin in vertebra.origins]
     patients = len({case.patient for case in cases})
     return Training(len(cases), patients, len(vertebrae), len(origins), origins.count("predicted"), seed)

@@ -16,6 +16,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from vertebra_mrf.presets.structure import UNCALIBRATED
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support.gvf_cases import CHAIN, free_points, sagittal_slice, true_centres, turned
@@ -51,7 +53,7 @@ def search(localizer, volume, codes, near_lps=None):
     points = found[0].points_lps if found else {}
     return (
         np.array([points.get(code, np.full(3, np.nan)) for code in codes]),
-        not found or found[0].needs_review,
+        not found or found[0].review_reasons != (UNCALIBRATED,),
         seconds,
     )
 

@@ -14,6 +14,7 @@ from vertebra_mrf.files.markups import write_landmarks
 from vertebra_mrf.presets.crops import CROP_LPS, is_complete
 from vertebra_mrf.presets.gvf import train_gvf
 from vertebra_mrf.presets.gvf_localizer import GvfLocalizer
+from vertebra_mrf.presets.structure import UNCALIBRATED
 from vertebra_mrf.request import Request
 from vertebra_mrf.volume.grid import Volume, affine, box_corners
 
@@ -60,7 +61,7 @@ def localizer(cases):
 def test_one_example_finds_free_names_in_other_grey_values(cases, settings):
     found = train_gvf(cases, FEW | settings).localize(other_image(), Request())
     assert max(errors(found, MOVED)) < 1
-    assert (found.vertebrae[0].level, found.vertebrae[0].needs_review) == ("", False)
+    assert (found.vertebrae[0].level, found.vertebrae[0].review_reasons) == ("", (UNCALIBRATED,))
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_a_sagittal_slice_keeps_its_place_in_the_patient(tmp_path):
 def test_a_landmark_beyond_the_border_is_missing(localizer):
     found = localizer.localize(image_of(TEXTURE[:, :107]), Request())
     assert set(found.points_lps) == set(POINTS) - {"scar"}
-    assert found.vertebrae[0].needs_review
+    assert len(found.vertebrae[0].review_reasons) > 1
 
 
 def test_a_blank_gives_nothing_and_noise_nothing_unflagged(localizer):
@@ -110,7 +111,7 @@ def test_a_blank_gives_nothing_and_noise_nothing_unflagged(localizer):
     assert not blank.vertebrae
     assert "Nothing" in blank.notes[0]
     noise = localizer.localize(image_of(np.random.default_rng(2).random((90, 90))), Request())
-    assert [v for v in noise.vertebrae if not v.needs_review] == []
+    assert [v for v in noise.vertebrae if v.review_reasons == (UNCALIBRATED,)] == []
 
 
 def test_a_single_landmark_is_enough(cases):
@@ -180,4 +181,6 @@ def test_six_landmarks_in_a_crop_of_an_unseen_patient(patients):
     (found,) = localizer.localize(crop, Request(level="L2")).vertebrae
     assert np.mean([np.linalg.norm(found.points_lps[code] - truth.points_lps[code]) for code in THESIS_CODES]) <= 8
     assert (found.level, found.level_confidence) == ("L2", 1)
-    assert "level is uncertain" in localizer.localize(crop, Request()).vertebrae[0].review_reasons[-1]
+    (guessed,) = localizer.localize(crop, Request()).vertebrae
+    assert "level is uncertain" in guessed.review_reasons[-1]
+    assert guessed.level_confidence <= 0.5

@@ -7,7 +7,9 @@ from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.matching.sparse_model import Match
 from vertebra_mrf.request import Request
 
+UNCALIBRATED = "This preset cannot tell a wrong match from a right one; its confidence is only a likeness."
 _DOUBTFUL_LIKENESS = 0.5
+_GUESSED_NAME = 0.5  # at most, even if every example was of one level
 
 
 def structure_of(match: Match, codes: tuple[str, ...], levels: Mapping[str, int], request: Request) -> Vertebra:
@@ -21,10 +23,11 @@ def structure_of(match: Match, codes: tuple[str, ...], levels: Mapping[str, int]
 
     likeness = sum(match.posteriors.values()) / len(codes)
     level = max(levels, key=levels.__getitem__)
-    share = levels[level] / sum(levels.values())
+    share = min(levels[level] / sum(levels.values()), _GUESSED_NAME) if level else 1.0
     if level and request.level:
         level, share = request.level, 1.0
     reasons = {
+        UNCALIBRATED: True,
         "The match is only weakly like the examples.": likeness < _DOUBTFUL_LIKENESS,
         "Some landmarks were not found.": len(match.points_lps) < len(codes),
         "The solver ended undecided, so the points are means of several.": not match.stages.decided,

@@ -152,6 +152,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/measurements/geometry.py
   vertebra_mrf/measurements/results.py
   vertebra_mrf/measurements/run.py
+  vertebra_mrf/measurements/text.py
   vertebra_mrf/model.py
   vertebra_mrf/mrf/__init__.py
   vertebra_mrf/mrf/augmenting_dag.py
@@ -190,7 +191,6 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/segmentation/modes.py
   vertebra_mrf/segmentation/results.py
   vertebra_mrf/segmentation/review.py
-  vertebra_mrf/segmentation/run.py
   vertebra_mrf/segmentation/scan.py
   vertebra_mrf/segmentation/seeds.py
   vertebra_mrf/segmentation/shape.py
@@ -200,6 +200,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/segmentation/texture.py
   vertebra_mrf/segmentation/training.py
   vertebra_mrf/segmentation/writing.py
+  vertebra_mrf/segmenting.py
   vertebra_mrf/spine/__init__.py
   vertebra_mrf/spine/atlas.py
   vertebra_mrf/spine/chain.py

@@ -1,9 +1,10 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from vertebra_mrf.anatomy.frames import rotations
 from vertebra_mrf.refinement.network import NetworkSettings, fit_network
 from vertebra_mrf.refinement.patches import Patch, foveated
-from vertebra_mrf.refinement.poses import poses_of, rotations
+from vertebra_mrf.refinement.poses import poses_of
 from vertebra_mrf.training.augmentation import random_views, thickened
 from vertebra_mrf.volume.grid import Volume
 from vertebra_mrf.volume.sampling import sample

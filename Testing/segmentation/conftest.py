@@ -6,9 +6,9 @@ import pytest
 
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.model import load_model
-from vertebra_mrf.segmentation.run import fit_scan
 from vertebra_mrf.segmentation.training import train_appearance
 from vertebra_mrf.segmentation.writing import write_seeds, write_segmentation
+from vertebra_mrf.segmenting import fit_scan
 
 if not os.environ.get("CI") and not find_spec("slicer_core"):
     collect_ignore = ["test_seeds_in_slicer.py"]

@@ -10,7 +10,8 @@ from support.slicer_host.core import load_volume, start_scene
 from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.segmentation.labelling import dice
-from vertebra_mrf.segmentation.mesh import transformed
+from vertebra_mrf.segmentation.writing import holds_other_work
+from vertebra_mrf.volume.grid import transformed
 
 
 @pytest.fixture
@@ -44,6 +45,16 @@ def test_masks_arrive_named_coloured_coded_and_marked(scene, written, fitted, un
     assert [logic.GetSegmentStatus(segment) for segment in segments] == [logic.NotStarted, logic.Flagged]
     assert np.array_equal(
         slicer.util.arrayFromSegmentBinaryLabelmap(node, "L5", ct) > 0, fitted.labels.voxels_kji == 24
+    )
+
+
+def test_masks_that_slicer_has_saved_are_no_longer_ours_to_replace(scene, written, tmp_path):
+    node, storage = load_segments(written / "masks.seg.nrrd"), slicer.vtkMRMLSegmentationStorageNode()
+    scene.AddNode(storage).SetFileName(str(tmp_path / "saved.seg.nrrd"))
+    assert storage.WriteData(node)
+    assert (holds_other_work(written / "masks.seg.nrrd"), holds_other_work(tmp_path / "saved.seg.nrrd")) == (
+        False,
+        True,
     )
 
 

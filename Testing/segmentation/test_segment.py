@@ -11,8 +11,8 @@ from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.files.images import read_volume, write_volume
 from vertebra_mrf.landmarks import Landmark, Localization, Vertebra, as_point
 from vertebra_mrf.segmentation.labelling import dice, label_map
-from vertebra_mrf.segmentation.run import fit_scan
 from vertebra_mrf.segmentation.training import train_appearance
+from vertebra_mrf.segmenting import fit_scan
 from vertebra_mrf.volume.grid import Volume, affine
 from vertebra_mrf.volume.sampling import sample
 

@@ -18,7 +18,7 @@ _PUBLIC = {
     "rename": "anatomy.renaming",
     "train": "training.presets",
     "evaluate": "evaluation.run",
-    "segment": "segmentation.run",
+    "segment": "segmenting",
     "measure": "measurements.run",
 }
 __all__ = list(_PUBLIC)

@@ -21,3 +21,8 @@ _ONLY = {"C1": (), "C2": ("PI", "AI"), "S1": ("PS", "AS")}
 def codes_at(level: str, codes: tuple[str, ...] = STANDARD_CODES) -> tuple[str, ...]:
     """Those of `codes` that exist at a level: S1 has only its upper endplate and C2 only its lower one."""
     return tuple(code for code in codes if code in _ONLY.get(level, codes))
+
+
+def mirrored_code(code: str) -> str:
+    """What a standard landmark becomes when left and right are exchanged."""
+    return {"LT": "RT", "RT": "LT"}.get(code, code)

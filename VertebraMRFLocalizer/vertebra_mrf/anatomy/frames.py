@@ -47,3 +47,10 @@ def frame_of(points_lps: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarr
 def flip_ras_lps(points: np.ndarray) -> np.ndarray:
     """RAS to LPS or back, for (..., 3) points."""
     return np.asarray(points, dtype=float) * (-1.0, -1.0, 1.0)
+
+
+def rotations(vectors_rad: np.ndarray) -> np.ndarray:
+    """(n, 3, 3) rotations about (n, 3) vectors by their lengths."""
+    angles = np.linalg.norm(vectors_rad, axis=1)[:, None, None]
+    cross = np.cross(np.eye(3), vectors_rad[:, None]) / np.maximum(angles, 1e-12)
+    return np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * cross @ cross

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from typing import Any
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +18,7 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.files.tables import write_csv
     from vertebra_mrf.measurements.results import COLUMNS
     from vertebra_mrf.measurements.run import measure
+    from vertebra_mrf.measurements.text import table_text
 
     if arguments.output and not arguments.output.lower().endswith(".csv"):
         raise InputError(f"The table is written as CSV, so '{arguments.output}' must end in .csv.")
@@ -32,41 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 1
     if arguments.output:
         write_csv(arguments.output, COLUMNS, rows)
-    print(_text(rows))
+    print(table_text(rows))
     if doubtful := [vertebra.level for vertebra in localization.vertebrae if vertebra.level and vertebra.needs_review]:
         print(f"The landmarks of {', '.join(doubtful)} are marked for review, and so may give wrong values.")
     return 0
-
-
-_HEADINGS = {
-    "anterior_height_mm": ("front", "mm"),
-    "posterior_height_mm": ("back", "mm"),
-    "wedge_ratio": ("wedge", ""),
-    "body_depth_mm": ("depth", "mm"),
-    "coronal_tilt_deg": ("tilt", "deg"),
-    "axial_rotation_deg": ("rotation", "deg"),
-    "density_hu": ("density", "HU"),
-    "anterior_disc_height_mm": ("disc front", "mm"),
-    "posterior_disc_height_mm": ("disc back", "mm"),
-    "slip_mm": ("slip", "mm"),
-    "disc_angle_deg": ("disc", "deg"),
-    "segment_angle_deg": ("segment", "deg"),
-}
-
-
-def _text(rows: list[dict[str, Any]]) -> str:
-    def number(value: float | None, unit: str) -> str:
-        decimals = {"": 2, "HU": 0}.get(unit, 1)
-        return "-" if value is None else f"{value:z.{decimals}f}"
-
-    *levels, spine = rows
-    columns = [["level", "", *(row["level"] for row in levels)]]
-    columns += [[*heading, *(number(row[key], heading[1]) for row in levels)] for key, heading in _HEADINGS.items()]
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-    curves = {
-        "Kyphosis T4-T12": spine["kyphosis_t4_t12_deg"],
-        "Lordosis L1-S1": spine["lordosis_l1_s1_deg"],
-        f"Cobb angle {spine['cobb_levels'] or ''}".strip(): spine["cobb_angle_deg"],
-    }
-    lines = ["  ".join(cells) for cells in zip(*padded, strict=True)]
-    return "\n".join([*lines, "", *(f"{name} (deg): {number(value, 'deg')}" for name, value in curves.items())])

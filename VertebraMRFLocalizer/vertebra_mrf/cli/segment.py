@@ -19,7 +19,6 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.cli.common import progress_bar
     from vertebra_mrf.errors import InputError
     from vertebra_mrf.files.atomic import check_writable
-    from vertebra_mrf.segmentation.run import fit_scan
     from vertebra_mrf.segmentation.writing import (
         SEEDS_FILE,
         check_segmentation_path,
@@ -27,6 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
         write_seeds,
         write_segmentation,
     )
+    from vertebra_mrf.segmenting import fit_scan
 
     if not (arguments.output or arguments.seeds):
         raise InputError("There is nothing to write; give -o OUT.seg.nrrd, --seeds FOLDER or both.")

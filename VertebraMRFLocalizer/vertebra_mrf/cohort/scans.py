@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from vertebra_mrf.files.dataset import folded_name
 from vertebra_mrf.files.dicom_frames import looks_like_dicom
 from vertebra_mrf.files.images import PICTURE_SUFFIXES, SCAN_SUFFIXES, suffix_of
 
@@ -31,9 +31,9 @@ def find_scans(folder: Path, *, pictures: bool = False) -> list[Scan]:
     suffixes = SCAN_SUFFIXES + PICTURE_SUFFIXES * pictures
     names = sorted(path.relative_to(folder).as_posix() for path in _walk(folder, suffixes, frozenset()))
     stems = [name[: len(name) - len(suffix_of(Path(name)))] if name != "." else "scan" for name in names]
-    uses = Counter(map(_folded, stems))
+    uses = Counter(map(folded_name, stems))
     return [
-        Scan(name, stem if uses[_folded(stem)] == 1 else f"{stem}-{digest(os.fsencode(name))[:8]}")
+        Scan(name, stem if uses[folded_name(stem)] == 1 else f"{stem}-{digest(os.fsencode(name))[:8]}")
         for name, stem in zip(names, stems, strict=True)
     ]
 
@@ -51,10 +51,6 @@ def fingerprint(path: Path) -> str:
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
-
-
-def _folded(stem: str) -> str:
-    return unicodedata.normalize("NFC", stem).casefold()
 
 
 def _walk(folder: Path, suffixes: tuple[str, ...], above: frozenset[Path]) -> Iterator[Path]:

@@ -17,8 +17,8 @@ from vertebra_mrf.localizing import localize
 from vertebra_mrf.measurements.run import measure
 from vertebra_mrf.model import Model, load_model
 from vertebra_mrf.segmentation.results import SegmentedVertebra
-from vertebra_mrf.segmentation.run import segment
 from vertebra_mrf.segmentation.writing import write_segmentation
+from vertebra_mrf.segmenting import segment
 
 _THUMBNAIL_HEIGHT = 480
 

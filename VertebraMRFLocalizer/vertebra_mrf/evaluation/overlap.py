@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.files.dataset import Case
+from vertebra_mrf.files.tables import aligned
 from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS, AppearanceModel
 from vertebra_mrf.segmentation.fitting import fit_vertebrae
@@ -103,11 +104,10 @@ def overlap_rows(scores: Sequence[Overlap]) -> list[dict[str, Any]]:
 
 def overlap_text(scores: Sequence[Overlap]) -> str:
     """`overlap_rows` as a table, or nothing if there are no masks."""
-    lines = [f"{'masks':<10}vertebrae   Dice  by name  surface mm  missed  Dice<{FAILED_DICE}  marked"]
+    table = [["masks", "vertebrae", "Dice", "by name", "surface mm", "missed", f"Dice<{FAILED_DICE}", "marked"]]
     for row in overlap_rows(scores):
+        dices = (f"{row[key]:.3f}" for key in ("dice", "dice_by_name"))
         distance = "-" if row["surface_mm"] is None else f"{row['surface_mm']:.2f}"
-        lines.append(
-            f"{row['group']:<10}{row['vertebrae']:>9}{row['dice']:>7.3f}{row['dice_by_name']:>9.3f}{distance:>12}"
-            f"{row['missed']:>8}{row['failed']:>10}{row['marked']:>8}"
-        )
-    return "\n".join(lines) if scores else ""
+        counts = (str(row[key]) for key in ("missed", "failed", "marked"))
+        table.append([row["group"], str(row["vertebrae"]), *dices, distance, *counts])
+    return aligned(table) if scores else ""

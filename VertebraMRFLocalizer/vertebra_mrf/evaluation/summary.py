@@ -10,6 +10,7 @@ from vertebra_mrf.anatomy.codes import CORNERS, TRANSVERSE_TIPS
 from vertebra_mrf.anatomy.levels import LEVELS, parse_levels
 from vertebra_mrf.evaluation.overlap import Overlap, overlap_text
 from vertebra_mrf.evaluation.pairing import Outcome
+from vertebra_mrf.files.tables import aligned
 from vertebra_mrf.spine.confidence import RIGHT_WITHIN_MM
 
 _REGIONS = (
@@ -59,16 +60,11 @@ class Evaluation:
             ["", *_HEADINGS.values()],
             *([row["group"], *(cell(row[k]) for k in _HEADINGS)] for row in self.rows()),
         ]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [
-            "  ".join([first.ljust(widths[0]), *(cell.rjust(w) for cell, w in zip(rest, widths[1:], strict=True))])
-            for first, *rest in table
-        ]
         legend = (
             "Millimetres. mean: eq. 5.1 over the six landmarks, averaged over vertebrae; body: the four corners; "
             "proc.: LT and RT.\nmedian and 95th: of single points. given%: of the reference points."
         )
-        parts = [self.method, "\n".join(lines), legend, self._review_text(), overlap_text(list(self.overlaps))]
+        parts = [self.method, aligned(table), legend, self._review_text(), overlap_text(list(self.overlaps))]
         return "\n\n".join(part for part in parts if part)
 
     def _review_text(self) -> str:

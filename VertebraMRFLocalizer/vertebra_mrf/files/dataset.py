@@ -53,7 +53,6 @@ class CaseSummary:
     points: int = 0
     unconfirmed: int = 0
     levels: tuple[str, ...] = ()
-    has_mask: bool = False
     problems: tuple[str, ...] = ()
 
 
@@ -81,12 +80,12 @@ def read_case(folder: PathLike, name: str) -> Case:
     """One case, whatever the state of the others."""
     if not has_case(folder, name):
         raise InputError(f"The data set '{folder}' has no case '{name}'; check the name.")
-    return _case(_list_files(Path(folder))[_key(name)], _read_facts(Path(folder)))
+    return _case(_list_files(Path(folder))[folded_name(name)], _read_facts(Path(folder)))
 
 
 def has_case(folder: PathLike, name: str) -> bool:
     """Whether saving under this name would replace something."""
-    files = _list_files(Path(folder)).get(_key(name)) if Path(folder).is_dir() else None
+    files = _list_files(Path(folder)).get(folded_name(name)) if Path(folder).is_dir() else None
     return bool(files and files.name)
 
 
@@ -106,7 +105,7 @@ def save_case(folder: PathLike, name: str, volume: Volume, localization: Localiz
         raise InputError(f"'{name}' cannot name a case; use letters, digits and dashes, and do not end in {_MASK}.")
     require_inside(localization, volume, f"case '{name}'")
     root = Path(folder)
-    old = (_list_files(root) if root.is_dir() else {}).get(_key(name), _Files())
+    old = (_list_files(root) if root.is_dir() else {}).get(folded_name(name), _Files())
     if any(path.is_dir() for path in old.volumes) or (old.name and not overwrite):
         raise InputError(f"The data set already has a case '{old.name}'; choose another name.")
     suffix = ".nrrd" if is_sheared(volume.ijk_to_lps) else ".nii.gz"  # Slicer would straighten a sheared NIfTI
@@ -119,7 +118,7 @@ def save_case(folder: PathLike, name: str, volume: Volume, localization: Localiz
     return landmarks
 
 
-def _key(name: str) -> str:
+def folded_name(name: str) -> str:
     """Names that Windows or macOS would take for the same are the same."""
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -136,9 +135,9 @@ def _list_files(folder: Path) -> dict[str, _Files]:
             continue
         name = path.name[: len(path.name) - len(suffix)]
         if suffix in VOLUME_SUFFIXES and name.lower().endswith(_MASK):
-            found[_key(name[: -len(_MASK)])].masks.append(path)
+            found[folded_name(name[: -len(_MASK)])].masks.append(path)
         else:
-            files = found[_key(name)]
+            files = found[folded_name(name)]
             files.name = files.name or name
             (files.landmarks if suffix in LANDMARK_SUFFIXES else files.volumes).append(path)
     return dict(sorted(found.items()))
@@ -148,7 +147,7 @@ def _read_facts(folder: Path) -> _Facts:
     path = folder / _FACTS
     try:
         return {
-            _key(name.strip()): (
+            folded_name(name.strip()): (
                 str(entry.get("patient") or name).strip(),
                 {
                     level: np.array(xyz, float).reshape(3)
@@ -171,7 +170,7 @@ def _case(files: _Files, facts: _Facts) -> Case:
     for paths in (volumes, files.landmarks, files.masks):
         if len(paths) > 1:
             raise InputError(f"Case '{files.name}' has both {paths[0].name} and {paths[1].name}; keep one of them.")
-    patient, centres = facts.get(_key(files.name), (files.name, {}))
+    patient, centres = facts.get(folded_name(files.name), (files.name, {}))
     vertebrae = read_landmarks(files.landmarks[0]).vertebrae
     return Case(files.name, patient, volumes[0], files.landmarks[0], next(iter(files.masks), None), vertebrae, centres)
 
@@ -182,10 +181,8 @@ def _summary(files: _Files, facts: _Facts, read_scans: bool) -> CaseSummary:
         if read_scans:
             case.read_volume()
     except InputError as error:
-        return CaseSummary(files.name, has_mask=bool(files.masks), problems=(str(error),))
+        return CaseSummary(files.name, problems=(str(error),))
     levels = tuple(vertebra.level for vertebra in case.vertebrae if vertebra.level and vertebra.points_lps)
     origins = [origin for vertebra in case.vertebrae for origin in vertebra.origins]
     problems = () if origins else ("No point has been placed; annotate a vertebra or remove the case.",)
-    return CaseSummary(
-        case.name, len(levels), len(origins), origins.count("predicted"), levels, bool(files.masks), problems
-    )
+    return CaseSummary(case.name, len(levels), len(origins), origins.count("predicted"), levels, problems)

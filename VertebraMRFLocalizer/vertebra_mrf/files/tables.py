@@ -1,4 +1,4 @@
-"""Rows as CSV that a spreadsheet opens safely."""
+"""Rows as CSV that a spreadsheet opens safely, or as text for a terminal."""
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +14,12 @@ def write_csv(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str
         writer = csv.writer(file)
         writer.writerow(columns)
         writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Lines of cells in columns: names on the left, then numbers flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for name, *rest in rows)
 
 
 def _cell(value: object) -> object:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import CORNERS, THESIS_CODES
+from vertebra_mrf.anatomy.codes import CORNERS, THESIS_CODES, mirrored_code
+from vertebra_mrf.anatomy.frames import rotations
 from vertebra_mrf.features.differential import smooth
 from vertebra_mrf.landmarks import Vertebra
 from vertebra_mrf.matching.examples import MatchExample
-from vertebra_mrf.refinement.poses import rotations
 from vertebra_mrf.volume.grid import Volume, affine, box_corners
 from vertebra_mrf.volume.sampling import resample, resample_box
 from vertebra_mrf.volume.shrinking import CT_RANGE_HU, shrink
@@ -66,7 +66,7 @@ def varied(example: MatchExample, rng: np.random.Generator) -> MatchExample:
     move = affine(linear, centre + rng.uniform(-CLICK_ERROR_MM, CLICK_ERROR_MM, 3) - linear @ centre)
     voxels = resample(Volume(crop.voxels_kji, move @ crop.ijk_to_lps), crop.ijk_to_lps, crop.size_ijk).voxels_kji
     voxels += rng.uniform(-0.3, 0.3) * np.maximum(voxels - 50, 0)
-    source = {code: {"LT": "RT", "RT": "LT"}.get(code, code) if mirrored else code for code in example.points_lps}
+    source = {code: mirrored_code(code) if mirrored else code for code in example.points_lps}
     points = {code: linear @ example.points_lps[old] + move[:3, 3] for code, old in source.items()}
     unknown = {code: example.unknown_lps[old].copy() for code, old in source.items()}
     for balls in unknown.values():

@@ -16,9 +16,9 @@ from vertebra_mrf.matching.examples import MatchExample, Points
 from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.presets.gvf_images import interest_points, working_flow
 from vertebra_mrf.presets.gvf_localizer import GvfLocalizer
-from vertebra_mrf.presets.gvf_plane import all_moved, flattening, moved, moved_volume, onto_image
+from vertebra_mrf.presets.gvf_plane import all_moved, flattening, moved_volume, onto_image
 from vertebra_mrf.progress import Progress, silent
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.volume.grid import Volume, transformed
 
 GVF_SETTINGS = MatchSettings(
     candidates=100,
@@ -60,7 +60,7 @@ def train_gvf(
             points = all_moved({code: onto_image(volume, point) for code, point in structure.points_lps.items()}, flat)
             flow = working_flow(moved_volume(volume, flat), step_mm, settings.gvf_mu, np.array(list(points.values())))
             examples.append((flow, interest_points(flow, settings.interest_points), points))
-            centre = moved(onto_image(volume, np.asarray(structure.centre_lps)), flat)
+            centre = transformed(flat, onto_image(volume, np.asarray(structure.centre_lps)))
             centred.append({code: point - centre for code, point in points.items()})
     progress(0.8, "Building the sparse model")
     model = build_sparse_model([MatchExample(flow, points) for flow, _, points in examples], settings)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vertebra_mrf.anatomy.frames import rotations
 from vertebra_mrf.descriptors.gvf import GvfPatch
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.flow import Flow
@@ -14,12 +15,11 @@ from vertebra_mrf.matching.examples import Candidates, Points
 from vertebra_mrf.matching.geometry import edge_lengths
 from vertebra_mrf.matching.sparse_model import Match, SparseModel, Target
 from vertebra_mrf.presets.gvf_images import interest_points, working_flow
-from vertebra_mrf.presets.gvf_plane import all_moved, flattening, moved, moved_volume, onto_image
+from vertebra_mrf.presets.gvf_plane import all_moved, flattening, moved_volume, onto_image
 from vertebra_mrf.presets.structure import structure_of
 from vertebra_mrf.progress import Progress, part, silent
-from vertebra_mrf.refinement.poses import rotations
 from vertebra_mrf.request import Request
-from vertebra_mrf.volume.grid import Volume, affine, box_corners
+from vertebra_mrf.volume.grid import Volume, affine, box_corners, transformed
 
 _CLICK_VOXELS = 8  # how far a landmark may be from where a click expects it,
 _CLICK_SHARE = 0.2  # plus this share of its distance from the centre
@@ -101,12 +101,12 @@ class GvfLocalizer:
         settings = self.model.settings
         volume, back = moved_volume(volume, move), np.linalg.inv(move)
         pins, given = all_moved(request.pins_lps, move), request.interest_points_lps
-        regions = self._regions(None if request.near_lps is None else moved(request.near_lps, move), pins)
+        regions = self._regions(None if request.near_lps is None else transformed(move, request.near_lps), pins)
         progress(0, "Gradient vector flow")
         around = [box_corners(centre - radius, centre + radius) for centre, radius in regions.values()]
         flow = working_flow(volume, self.step_mm, settings.gvf_mu, np.vstack(around) if around else None)
         progress(0.4, "Interest points and candidates")
-        interest_lps = interest_points(flow, settings.interest_points) if given is None else moved(given, move)
+        interest_lps = interest_points(flow, settings.interest_points) if given is None else transformed(move, given)
         candidates = self._candidates(volume, flow, interest_lps, regions)
         progress(0.8, "Solving the MRF")
         match = self._without_cut_off(self.model.match(Target(flow, candidates).with_pins(pins)), volume, pins)

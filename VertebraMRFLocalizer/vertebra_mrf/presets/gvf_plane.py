@@ -4,7 +4,7 @@ import numpy as np
 
 from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.matching.examples import Points
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.volume.grid import Volume, affine, transformed
 
 
 def flattening(volume: Volume) -> np.ndarray:
@@ -25,15 +25,11 @@ def flattening(volume: Volume) -> np.ndarray:
 def onto_image(volume: Volume, points_lps: np.ndarray) -> np.ndarray:
     """(..., 3) points dropped onto a 2D image's plane; in 3D they stay."""
     flat = flattening(volume)
-    return moved(moved(points_lps, flat) * (1, 1, not volume.is_2d), np.linalg.inv(flat))
-
-
-def moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    return np.asarray(points, float) @ matrix[:3, :3].T + matrix[:3, 3]
+    return transformed(np.linalg.inv(flat), transformed(flat, points_lps) * (1, 1, not volume.is_2d))
 
 
 def all_moved(points: Points, matrix: np.ndarray) -> dict[str, np.ndarray]:
-    return {code: moved(own, matrix) for code, own in points.items()}
+    return {code: transformed(matrix, own) for code, own in points.items()}
 
 
 def moved_volume(volume: Volume, matrix: np.ndarray) -> Volume:

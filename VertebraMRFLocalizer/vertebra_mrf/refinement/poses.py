@@ -48,10 +48,3 @@ def poses_of(points_lps: np.ndarray) -> Poses:
     centres = corners.mean(axis=1)
     radii_mm = np.sqrt(((corners - centres[:, None]) ** 2).sum(axis=2).mean(axis=1))
     return Poses(centres, axes_of(points_lps), np.clip((radii_mm / _UNIT_BODY_RADIUS_MM) ** _SIZE_POWER, 0.4, 1.8))
-
-
-def rotations(vectors_rad: np.ndarray) -> np.ndarray:
-    """(n, 3, 3) rotations about (n, 3) vectors by their lengths."""
-    angles = np.linalg.norm(vectors_rad, axis=1)[:, None, None]
-    cross = np.cross(np.eye(3), vectors_rad[:, None]) / np.maximum(angles, 1e-12)
-    return np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * cross @ cross

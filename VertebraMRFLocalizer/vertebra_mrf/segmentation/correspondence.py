@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 
 from vertebra_mrf.anatomy.frames import nearest_rotation
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.segmentation.mesh import Topology, isosurface, transformed
+from vertebra_mrf.segmentation.mesh import Topology, isosurface
 from vertebra_mrf.segmentation.specimens import Specimen, axes_from
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.volume.grid import Volume, affine, transformed
 from vertebra_mrf.volume.sampling import sample
 
 _NORMAL_MM = 5.0  # in matching, opposite normals count as twice this distance: the sides of a thin process stay apart

@@ -8,11 +8,6 @@ from vertebra_mrf.volume.grid import Volume
 _SOLVER_STEPS = 30
 
 
-def transformed(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(..., 3) points under a 4 x 4 matrix."""
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-
 class Topology:
     """What meshes with the same triangles share, prepared once."""
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from vertebra_mrf.anatomy.frames import rotations
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.refinement.poses import rotations
-from vertebra_mrf.segmentation.mesh import Topology, transformed
-from vertebra_mrf.volume.grid import affine
+from vertebra_mrf.segmentation.mesh import Topology
+from vertebra_mrf.volume.grid import affine, transformed
 
 _POSE_PARAMETERS = 7  # shift, turn and logarithm of the scale
 _LANDMARK_MM = 1.5

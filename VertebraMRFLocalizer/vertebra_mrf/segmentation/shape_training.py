@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import STANDARD_CODES
+from vertebra_mrf.anatomy.codes import STANDARD_CODES, mirrored_code
 from vertebra_mrf.anatomy.frames import frame_of
 from vertebra_mrf.anatomy.levels import usual_index
 from vertebra_mrf.segmentation.correspondence import Template, similarity
-from vertebra_mrf.segmentation.mesh import transformed
 from vertebra_mrf.segmentation.modes import principal_modes
 from vertebra_mrf.segmentation.shape import ShapeModel
+from vertebra_mrf.volume.grid import transformed
 
 _MODES = 40
 _LEVEL_BLUR = 0.6  # a level's mean borrows from its neighbours, as there are few examples of each
@@ -30,7 +30,7 @@ def train_shape(
     to_model = [similarity(surface, template.vertices) for surface in surfaces_lps]
     aligned = np.array([transformed(m, surface) for m, surface in zip(to_model, surfaces_lps, strict=True)])
     marks = [{c: transformed(m, p) for c, p in own.items()} for m, own in zip(to_model, landmarks_lps, strict=True)]
-    marks += [{_other_side(code): point * (-1, 1, 1) for code, point in own.items()} for own in marks]
+    marks += [{mirrored_code(code): point * (-1, 1, 1) for code, point in own.items()} for own in marks]
     aligned = np.concatenate([aligned, template.mirrored(aligned)])
     codes = tuple(code for code in STANDARD_CODES if any(code in own for own in marks))
     if not codes or not whole.any():
@@ -53,10 +53,6 @@ def train_shape(
     modes = principal_modes(residuals.reshape(len(points), -1), _MODES).reshape(-1, *points.shape[1:])
     triangles = template.topology.triangles.astype(np.uint16)
     return ShapeModel(int(indices.min()), codes, triangles, means.astype(np.float16), modes)
-
-
-def _other_side(code: str) -> str:
-    return {"LT": "RT", "RT": "LT"}.get(code, code)
 
 
 def _carried(aligned: np.ndarray, marks: Sequence[Mapping[str, np.ndarray]], code: str) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.refinement.poses import rotations
+from vertebra_mrf.anatomy.frames import rotations
 from vertebra_mrf.volume.grid import AIR_HU, Volume, affine
 from vertebra_mrf.volume.sampling import sample
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vertebra_mrf.anatomy.frames import rotations
 from vertebra_mrf.detection.detector import Detector
 from vertebra_mrf.refinement.pose_regression import Guesses, PoseRegressor
-from vertebra_mrf.refinement.poses import Poses, rotations
+from vertebra_mrf.refinement.poses import Poses
 from vertebra_mrf.spine.pyramid import Pyramid, search_grid
 from vertebra_mrf.volume.grid import Volume
 

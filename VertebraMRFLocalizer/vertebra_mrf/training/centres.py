@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from vertebra_mrf.anatomy.frames import rotations
 from vertebra_mrf.detection.detector import Detector, DetectorSettings, Example, train_detector
 from vertebra_mrf.progress import Progress
-from vertebra_mrf.refinement.poses import rotations
 from vertebra_mrf.spine.pyramid import search_grid
 from vertebra_mrf.training.augmentation import cut, rescanned
 from vertebra_mrf.training.scans import Scan

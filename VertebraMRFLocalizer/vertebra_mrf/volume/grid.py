@@ -43,10 +43,10 @@ class Volume:
         return np.array([corners.min(axis=0), corners.max(axis=0)])
 
     def to_ijk(self, points_lps: np.ndarray) -> np.ndarray:
-        return np.asarray(points_lps) @ self.lps_to_ijk[:3, :3].T + self.lps_to_ijk[:3, 3]
+        return transformed(self.lps_to_ijk, points_lps)
 
     def to_lps(self, points_ijk: np.ndarray) -> np.ndarray:
-        return np.asarray(points_ijk) @ self.ijk_to_lps[:3, :3].T + self.ijk_to_lps[:3, 3]
+        return transformed(self.ijk_to_lps, points_ijk)
 
     def depth_mm(self, points_lps: np.ndarray) -> np.ndarray:
         """Distance of (..., 3) points from the nearest outer face of the voxels; negative outside."""
@@ -77,3 +77,8 @@ def affine(linear: np.ndarray, origin: np.ndarray) -> np.ndarray:
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = linear, origin
     return matrix
+
+
+def transformed(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(..., 3) points under a 4 x 4 matrix."""
+    return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]

@@ -52,7 +52,7 @@ def test_top_and_bottom_share_their_candidates_and_nothing_is_refined(localizer,
     assert (found.level, tuple(mark.code for mark in found.landmarks)) == ("L2", THESIS_CODES)
     np.testing.assert_array_equal(offered["PS"], offered["PI"])
     nearest_mm = [np.linalg.norm(offered[c] - l2.points_lps[c], axis=1).min(initial=np.inf) for c in THESIS_CODES]
-    assert np.median(nearest_mm) < 3  # three vertebrae are too few to learn every corner
+    assert sum(mm < 3 for mm in nearest_mm) >= 3  # three vertebrae are too few to learn every landmark
     for code, point in found.points_lps.items():
         np.testing.assert_array_equal(point, result.stages[0].matched_lps[code])
 

@@ -114,3 +114,18 @@ def test_a_2d_image_has_its_points_at_z_zero_wherever_it_lies_in_the_scene(scene
     point = logic.getVertebra(node).points_lps["apex"]
     np.testing.assert_allclose(point, [3.5, 10.5, 0], atol=1e-6)
     np.testing.assert_allclose(scanOf(image).stored.to_ijk(point), [7, 21, 0], atol=1e-6)
+
+
+def test_undo_does_not_put_points_back_where_the_scan_used_to_be(scene, logic, ct, lumbar):
+    node = logic.startAnnotation(ct, "L1")
+    for n, code in enumerate(("PS", "AS")):
+        node.SetNthControlPointPositionWorld(n, lumbar.points_lps[f"L1-{code}"] * FLIP)
+        logic.recordEdits(node)
+    transform = linear(scene, ct)
+    for each in (ct, node):
+        each.SetAndObserveTransformNodeID(transform.GetID())
+    kept = logic.getVertebra(node).points_lps["PS"]
+    logic.undo(node)
+    points_lps = logic.getVertebra(node).points_lps
+    assert list(points_lps) == ["PS"]
+    np.testing.assert_allclose(points_lps["PS"], kept, atol=0.001)

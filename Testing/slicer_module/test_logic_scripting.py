@@ -17,7 +17,7 @@ from vertebra_mrf.files.images import read_volume
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
 from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.localizing import localize
-from vertebra_mrf.segmentation.run import make_seeds, segment
+from vertebra_mrf.segmenting import make_seeds, segment
 from vertebra_mrf.volume.sampling import sample
 from VertebraMRFLocalizerLib.logic.jobs import OverwriteError
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
@@ -113,6 +113,48 @@ def test_segments_equal_the_engines_masks_and_are_exported(logic, ct, lumbar, tm
     assert len(json.loads((tmp_path / "report.json").read_text())["vertebrae"]) == 4
     exported, labels = read_volume(tmp_path / "segmentation.seg.nrrd").voxels_kji, expected.labels.voxels_kji
     assert (exported != labels * (labels != 19)).sum() < 0.002 * (labels > 0).sum()
+
+
+def test_export_follows_the_segments_names_and_never_contradicts_the_landmarks(logic, ct, lumbar, tmp_path):
+    nodes = logic.importLandmarks(ct, lumbar.landmarks_path)
+    node = logic.segment(ct)
+    segments = node.GetSegmentation()
+    drawn = slicer.util.arrayFromSegmentBinaryLabelmap(node, "L1", ct) > 0
+    node.RemoveSegment("L1")
+    segments.AddEmptySegment("own", "L1 vertebra")
+    slicer.util.updateSegmentBinaryLabelmapFromArray(drawn.astype(np.uint8), node, "own", ct)
+    segments.AddEmptySegment("", "Tumour")
+    assert "'Tumour' is not named after a level" in logic.export(ct, tmp_path).text
+    assert np.array_equal(read_volume(tmp_path / "segmentation.seg.nrrd").voxels_kji == 20, drawn)
+
+    logic.renameVertebra(nodes[0], "T11")
+    with pytest.raises(InputError, match="T11 lie in the segment T12"):
+        logic.export(ct, tmp_path, overwrite=True)
+    for key, level in {"T12": "T11", "own": "T12", "L2": "L1", "L3": "L2"}.items():
+        segments.GetSegment(key).SetName(level)
+    logic.export(ct, tmp_path, overwrite=True)
+    assert np.array_equal(read_volume(tmp_path / "segmentation.seg.nrrd").voxels_kji == 19, drawn)
+
+    slicer.mrmlScene.RemoveNode(node)
+    assert "left from an earlier export" in logic.export(ct, tmp_path, overwrite=True).text
+
+
+def test_a_case_keeps_its_name_only_in_its_own_data_set(logic, ct, lumbar, tmp_path):
+    logic.importLandmarks(ct, lumbar.landmarks_path)
+    logic.saveCase(ct, tmp_path / "first")
+    other = logic.openCase(lumbar.volume_path.parent, lumbar.volume_path.stem)
+    logic.saveCase(other, tmp_path / "second", "case-001")
+    assert logic.caseName(ct, tmp_path / "first") == "case-001"
+    assert logic.caseName(ct, tmp_path / "second") == "case-002"
+
+
+def test_suggestions_that_were_not_saved_reopen_as_points_to_place(logic, ct, lumbar, tmp_path):
+    node = logic.startAnnotation(ct, "L1")
+    for n, code in enumerate(("PS", "AS")):
+        node.SetNthControlPointPositionWorld(n, lumbar.points_lps[f"L1-{code}"] * FLIP)
+    logic.suggest(node)
+    logic.saveCase(ct, tmp_path, "begun")
+    assert logic.nextPoint(logic.startAnnotation(logic.openCase(tmp_path, "begun"), "L1")) == "PI"
 
 
 def test_seeds_become_nodes_in_the_right_frames(scene, logic, ct, lumbar):

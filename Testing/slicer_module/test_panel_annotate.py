@@ -4,6 +4,7 @@ import numpy as np
 import slicer
 
 from support.slicer_host.cases import mean_error_mm
+from support.slicer_host.core import load_volume
 from vertebra_mrf.anatomy.codes import THESIS_CODES
 from vertebra_mrf.files.markups import read_landmarks
 
@@ -80,6 +81,15 @@ def test_two_clicks_propose_the_rest_which_counts_once_accepted(ct, user, lumbar
     user.run("Add to data set", False)
     assert "replaces the case 'case-001'" in user.desktop.asked[-1]
     assert (tmp_path / "case-001.mrk.json").read_bytes() == saved
+
+
+def test_clicks_on_another_scan_do_not_go_to_the_first(ct, user, lumbar):
+    begin(user)
+    user.click_at(lumbar.points_lps["L1-PS"])
+    user.select_scan(load_volume(lumbar.volume_path, "Other"))
+    user.click_at(lumbar.points_lps["L1-AS"])
+    assert list(user.logic.getLocalization(ct).points_lps) == ["L1-PS"]
+    assert slicer.util.getNode("vtkMRMLInteractionNodeSingleton").GetInteractionModeAsString() != "Place"
 
 
 def test_a_half_finished_annotation_survives_saving_the_scene(scene, ct, user, lumbar, tmp_path):

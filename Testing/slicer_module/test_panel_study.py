@@ -50,7 +50,11 @@ def test_the_measurements_follow_edits_even_from_another_module(ct, user, lumbar
     assert height() == ""
 
 
-def test_a_batch_goes_on_after_a_bad_scan(user, lumbar, desktop, tmp_path):
+def test_a_batch_goes_on_after_a_bad_scan(user, lumbar, desktop, tmp_path, monkeypatch):
+    for name, redirection in (("PythonSlicer", "</dev/null"), ("python-real", "")):  # a launcher may withhold input
+        (tmp_path / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@" {redirection}\n')
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     (tmp_path / "scans").mkdir()
     shutil.copy(lumbar.volume_path, tmp_path / "scans")
     (tmp_path / "scans" / "broken.nii.gz").write_text("not a scan")

@@ -7,6 +7,7 @@ import unittest
 from pathlib import Path
 
 import slicer
+import vtk
 from PySide6 import QtCore, QtWidgets
 
 from support.slicer_host import pythonqt, widgets
@@ -45,6 +46,9 @@ class Desktop:
         self.answers, self.asked, self.calls = [], [], []
         self.sagittal = SliceView(application, "Yellow", "Sagittal", slice_size)
         self.axial = SliceView(application, "Red", "Axial", slice_size)
+
+        slicer.mrmlScene.AddObserver(slicer.mrmlScene.NodeAddedEvent, _add_item)
+        slicer.mrmlScene.AddObserver(slicer.mrmlScene.NodeAboutToBeRemovedEvent, _remove_item)
 
         qt = sys.modules["qt"] = pythonqt.make_qt()
         qt.QFileDialog = types.SimpleNamespace(
@@ -107,6 +111,22 @@ class Desktop:
             return lambda *arguments: self.calls.append((name, *arguments))
 
         return types.SimpleNamespace(**{name: method(name) for name in names})
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _add_item(scene, event, node):
+    """The desktop gives each new data node its item in the subject hierarchy."""
+    if node.IsA("vtkMRMLStorableNode") and not node.GetHideFromEditors() and not scene.IsBatchProcessing():
+        hierarchy = scene.GetSubjectHierarchyNode()
+        hierarchy.CreateItem(hierarchy.GetSceneItemID(), node)
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _remove_item(scene, event, node):
+    if node.IsA("vtkMRMLStorableNode") and not scene.IsBatchProcessing():
+        hierarchy = scene.GetSubjectHierarchyNode()
+        if item := hierarchy.GetItemByDataNode(node):
+            hierarchy.RemoveItem(item, False, False)
 
 
 def _add_to_slicer(name, **members):

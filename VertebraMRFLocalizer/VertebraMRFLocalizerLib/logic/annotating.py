@@ -16,7 +16,7 @@ from VertebraMRFLocalizerLib.logic.correcting import withLandmarks
 from VertebraMRFLocalizerLib.logic.jobs import Job, blocking
 from VertebraMRFLocalizerLib.scene import landmarks, placing
 from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene, volumeOf
-from VertebraMRFLocalizerLib.scene.volumes import is2D, requireImage, scanOf
+from VertebraMRFLocalizerLib.scene.volumes import is2D, parentToWorld, requireImage, scanOf
 from VertebraMRFLocalizerLib.worker.exchange import Order
 from VertebraMRFLocalizerLib.worker.tasks import Localize
 
@@ -25,7 +25,7 @@ _SUGGESTION_MARGIN_MM = 120.0
 
 class Annotating(LogicBase):
     def __init__(self) -> None:
-        self._states: dict[Node, list[Vertebra]] = {}
+        self._states: dict[tuple[Node, bytes], list[Vertebra]] = {}
 
     def annotationCodes(self, level: str, *, spinousTip: bool = False, names: Sequence[str] = ()) -> list[str]:
         """The points to place at a level, then any further `names`. The level `""` has only those."""
@@ -71,7 +71,7 @@ class Annotating(LogicBase):
 
     def recordEdits(self, node: Node) -> None:
         """Call after a click or a drag: the point becomes the user's own, and the step can be undone."""
-        vertebra, states = self.getVertebra(node), self._states.setdefault(node, [])
+        vertebra, states = self.getVertebra(node), self._history(node)
         if landmarks.movedCodes(node):
             landmarks.writeVertebra(node, vertebra)
         if not states or states[-1] != vertebra:
@@ -90,7 +90,7 @@ class Annotating(LogicBase):
     def undo(self, node: Node) -> None:
         """Take back the last step. In a reopened scene, which has no history, that is the last point in the list."""
         self.recordEdits(node)
-        states = self._states[node]
+        states = self._history(node)
         current = states.pop()
         if not states:
             states.append(replace(current, landmarks=current.landmarks[:-1]))
@@ -135,6 +135,10 @@ class Annotating(LogicBase):
         return Job(Order(task, scanOf(volumeNode, near, _SUGGESTION_MARGIN_MM)), finish, volumeNode)
 
     suggest = blocking(suggestJob)
+
+    def _history(self, node: Node) -> list[Vertebra]:
+        """The states are in world coordinates, so they hold only while the list's transform stays as it was."""
+        return self._states.setdefault((node, parentToWorld(node).tobytes()), [])
 
     def _edit(self, node: Node, vertebra: Vertebra) -> None:
         self.recordEdits(node)

@@ -7,7 +7,7 @@ from typing import Any
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, check_writable
-from vertebra_mrf.landmarks import Landmark, Localization
+from vertebra_mrf.landmarks import Localization
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
 from VertebraMRFLocalizerLib.scene import results
@@ -18,6 +18,7 @@ from VertebraMRFLocalizerLib.worker.exchange import Order
 from VertebraMRFLocalizerLib.worker.tasks import CrossValidate, Inspect, Recipe, Report, SaveCase, Train
 
 _CASE = "VertebraMRF.case"
+_DATASET = "VertebraMRF.dataset"
 
 
 class Building(LogicBase):
@@ -25,7 +26,7 @@ class Building(LogicBase):
         """What a data set would get: suggestions that nobody has accepted are left out."""
         vertebrae = []
         for vertebra in filter(results.isConfirmed, self.getLocalization(volumeNode).vertebrae):
-            marks = [Landmark(m.code, None) if m.origin == "predicted" else m for m in vertebra.landmarks]
+            marks = [m for m in vertebra.landmarks if m.origin != "predicted"]  # they reopen as still to be placed
             vertebrae.append(replace(vertebra, landmarks=tuple(marks)))
         return Localization(tuple(vertebrae))
 
@@ -34,7 +35,10 @@ class Building(LogicBase):
         from vertebra_mrf.files.dataset import has_case
 
         numbered = (f"case-{n:03d}" for n in count(1))
-        return volumeNode.GetAttribute(_CASE) or next(name for name in numbered if not has_case(folder, name))
+        known = volumeNode.GetAttribute(_CASE)
+        if known and (volumeNode.GetAttribute(_DATASET) == str(Path(folder).resolve()) or not has_case(folder, known)):
+            return known  # in another data set, the same name is another patient's
+        return next(name for name in numbered if not has_case(folder, name))
 
     def saveCaseJob(
         self, volumeNode: Node, folder: PathLike, name: str | None = None, *, overwrite: bool = False
@@ -51,7 +55,7 @@ class Building(LogicBase):
         left = len(self.getLocalization(volumeNode).points_lps) - len(annotations.points_lps)
 
         def finish(report: Report) -> Report:
-            volumeNode.SetAttribute(_CASE, name)
+            _remember(volumeNode, folder, name)
             return Report(report.text + (f" Suggestions not accepted, so left out: {left}." if left else ""))
 
         return Job(Order(SaveCase(str(folder), name, annotations, overwrite), scanOf(volumeNode)), finish)
@@ -64,7 +68,7 @@ class Building(LogicBase):
 
         case = read_case(folder, name)
         volumeNode = addVolume(case.read_volume(), name)
-        volumeNode.SetAttribute(_CASE, name)
+        _remember(volumeNode, folder, name)
         results.writeLocalization(volumeNode, Localization(case.vertebrae))
         return volumeNode
 
@@ -117,3 +121,8 @@ class Building(LogicBase):
         return Job(Order(task), lambda report: addErrorPlot(f"Errors of preset {preset}, {folds} folds", report.rows))
 
     crossValidate = blocking(crossValidateJob)
+
+
+def _remember(volumeNode: Node, folder: PathLike, name: str) -> None:
+    volumeNode.SetAttribute(_CASE, name)
+    volumeNode.SetAttribute(_DATASET, str(Path(folder).resolve()))

@@ -4,9 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from vertebra_mrf.anatomy.codes import CORNERS
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.measurements.results import Measurements
+from vertebra_mrf.segmentation.results import Segmentation
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
 from VertebraMRFLocalizerLib.logic.segmenting import Segmenting
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, nodesOf
@@ -44,12 +47,13 @@ class Reporting(Segmenting):
         scan, localization = scanOf(volumeNode), self._begun(volumeNode)
         if not localization.vertebrae:
             raise InputError("This scan has no landmarks yet; localise or annotate it first.")
+        node, seeds = self.getSegmentation(volumeNode), self.getSeedSegments(volumeNode) is not None
+        segmentation = None if node is None else readSegmentation(node)
+        if segmentation is not None:
+            _requireSameNames(localization, segmentation)
         if not overwrite and any(Path(folder, name).exists() for name in EXPORTED_FILES):
             raise OverwriteError(f"This replaces an earlier export in '{folder}'")
-        node, seeds = self.getSegmentation(volumeNode), self.getSeedSegments(volumeNode) is not None
-        task = Export(
-            str(folder), localization, None if node is None else readSegmentation(node), self._modelPath(), seeds
-        )
+        task = Export(str(folder), localization, segmentation, self._modelPath(), seeds)
         return Job(Order(task, scan), lambda report: report)
 
     export = blocking(exportJob)
@@ -59,3 +63,18 @@ class Reporting(Segmenting):
         return Job(Order(Batch(str(folder), str(output), self._modelPath(), segment)), lambda report: report)
 
     runBatch = blocking(runBatchJob)
+
+
+def _requireSameNames(localization: Localization, segmentation: Segmentation) -> None:
+    """Vertebrae may have been renamed since they were segmented, and one export must not name them in two ways."""
+    labels, levels = segmentation.labels, {v.label: v.level for v in segmentation.vertebrae}
+    for vertebra in localization.vertebrae:
+        if not vertebra.level or not set(CORNERS) <= set(vertebra.points_lps):
+            continue
+        ijk = np.rint(labels.to_ijk(np.mean([vertebra.points_lps[code] for code in CORNERS], axis=0))).astype(int)
+        label = labels.voxels_kji[tuple(ijk[::-1])] if np.all((ijk >= 0) & (ijk < labels.size_ijk)) else 0
+        if levels.get(label, vertebra.level) != vertebra.level:
+            raise InputError(
+                f"The landmarks of {vertebra.level} lie in the segment {levels[label]}; "
+                "segment again, or rename the segments in Segment Editor to keep your edits."
+            )

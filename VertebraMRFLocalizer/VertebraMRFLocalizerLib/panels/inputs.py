@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
-from VertebraMRFLocalizerLib.scene import overlays, views
+from VertebraMRFLocalizerLib.scene import overlays, placing, views
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
 _SCAN_CLASSES = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
@@ -54,6 +54,8 @@ class Inputs(Panel):
         volumeNode, model = self.choices.volume, self.choices.model
         if self._selector.currentNode() is not volumeNode:  # setting it closes its list
             self._selector.setCurrentNode(volumeNode)
+        if self._shown is not None and volumeNode is not self._shown:
+            placing.stopPlacing()  # or clicks on this scan would go on filling the other's point list
         if volumeNode is not self._shown and volumeNode is not None:
             views.showVolume(volumeNode)
             overlays.showLandmarksOf(volumeNode)

@@ -1,7 +1,8 @@
 """Masks and seeds as segmentation, transform, ROI and model nodes."""
 
 import json
-from dataclasses import asdict
+import math
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from vertebra_mrf.anatomy.levels import level_colour
+from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS, level_colour
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, SegmentedVertebra, VertebraSeed
 from vertebra_mrf.segmentation.terminology import terminology_entry
@@ -43,15 +44,20 @@ def findingsOf(node: Node) -> tuple[list[SegmentedVertebra], list[str]]:
 
 
 def readSegmentation(node: Node) -> Segmentation | None:
-    """The vertebrae's segments with the user's edits, in the box that holds them. None if all were deleted."""
+    """The segments named after a level, with the user's edits, in the box that holds them. None if there are none.
+
+    The notes name the other segments.
+    """
     if isWarped(node):
         raise InputError("The segmentation is under a non-linear transform; harden it in the Data module first.")
-    vertebrae = [v for v in findingsOf(node)[0] if node.GetSegmentation().GetSegment(v.level) is not None]
-    if not vertebrae:
+    segmentation = node.GetSegmentation()
+    names = {key: segmentation.GetSegment(key).GetName() for key in segmentation.GetSegmentIDs()}
+    levels = {key: level for key, name in names.items() if (level := _levelIn(name))}
+    if not levels:
         return None
     image, segmentIds, matrix = slicer.vtkOrientedImageData(), vtk.vtkStringArray(), vtk.vtkMatrix4x4()
-    for vertebra in vertebrae:
-        segmentIds.InsertNextValue(vertebra.level)
+    for key in levels:
+        segmentIds.InsertNextValue(key)
     node.GenerateMergedLabelmapForAllSegments(image, slicer.vtkSegmentation.EXTENT_UNION_OF_SEGMENTS, None, segmentIds)
     if image.IsEmpty():
         return None
@@ -59,8 +65,24 @@ def readSegmentation(node: Node) -> Segmentation | None:
     image.GetImageToWorldMatrix(matrix)
     corner = affine(np.eye(3), np.array(image.GetExtent()[::2]))
     ijk_to_lps = FLIP @ parentToWorld(node) @ slicer.util.arrayFromVTKMatrix(matrix) @ corner
-    labels = np.array([0, *(vertebra.label for vertebra in vertebrae)], np.uint8)[numbers]
-    return Segmentation(Volume(labels, ijk_to_lps), tuple(vertebrae))
+    labels = np.array([0, *(VERSE_IDS[level] for level in levels.values())], np.uint8)[numbers]
+    found = {vertebra.level: vertebra for vertebra in findingsOf(node)[0]}  # the ids are the levels as first found
+    unfitted = SegmentedVertebra("", 0, math.nan, math.nan, math.nan)
+    byLevel = {
+        level: replace(found.get(key, unfitted), level=level, label=VERSE_IDS[level]) for key, level in levels.items()
+    }
+    others = [name for key, name in names.items() if key not in levels]
+    return Segmentation(
+        Volume(labels, ijk_to_lps),
+        tuple(byLevel[level] for level in LEVELS if level in byLevel),
+        tuple(f"The segment '{name}' is not named after a level, so it was left out." for name in others),
+    )
+
+
+def _levelIn(name: str) -> str:
+    """Empty unless the name is a level, as typed or as the terminology has it."""
+    level = name.strip().upper().removesuffix(" VERTEBRA")
+    return level if level in LEVELS else ""
 
 
 def addSeeds(volumeNode: Node, seeds: Seeds) -> Node:

@@ -42,6 +42,8 @@ def addErrorPlot(name: str, rows: Rows) -> tuple[Node, Node]:
     fillTable(tableNode, rows, numeric=list(bars))
     chartNode = scene.AddNewNodeByClass("vtkMRMLPlotChartNode", f"{tableNode.GetName()} plot")
     chartNode.SetTitle(tableNode.GetName())
+    # Slicer only numbers the bars, and shows their labels as tooltips.
+    chartNode.SetXAxisTitle("Levels from head to foot, then regions (point at a bar)")
     chartNode.SetYAxisTitle("Mean error (mm)")
     for column, (title, colour) in bars.items():
         series = scene.AddNewNodeByClass("vtkMRMLPlotSeriesNode", title)

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,11 +26,17 @@ def main(folder: Path) -> None:
 
 def _endWithSlicer(pid: int, folder: Path) -> None:
     """If Slicer crashes, leave neither a process nor a copy of the scan behind."""
-    try:
-        while True:
-            os.kill(pid, 0)  # only asks whether it exists
-            time.sleep(0.5)
-    except ProcessLookupError:
+    if sys.platform == "win32":  # where os.kill would end Slicer
+        import _winapi
+
+        _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid), _winapi.INFINITE)
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)  # a batch's own workers end with their input
+    else:
+        with suppress(ProcessLookupError):
+            while True:
+                os.kill(pid, 0)  # only asks whether it exists
+                time.sleep(0.5)
         shutil.rmtree(folder, ignore_errors=True)
         os.killpg(0, signal.SIGKILL)  # the worker's own group
 
@@ -39,6 +46,5 @@ if __name__ == "__main__":
     from vertebra_mrf.threads import use_own_threads_only
 
     use_own_threads_only()
-    if os.name == "posix":
-        threading.Thread(target=_endWithSlicer, args=(int(sys.argv[2]), Path(sys.argv[1])), daemon=True).start()
+    threading.Thread(target=_endWithSlicer, args=(int(sys.argv[2]), Path(sys.argv[1])), daemon=True).start()
     main(Path(sys.argv[1]))

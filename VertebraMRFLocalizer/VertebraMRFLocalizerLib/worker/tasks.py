@@ -58,7 +58,7 @@ class Segment:
     seeds: bool
 
     def run(self, volume: Volume, progress: Progress) -> Segmented:
-        from vertebra_mrf.segmentation.run import make_seeds, segment
+        from vertebra_mrf.segmenting import make_seeds, segment
 
         landmarks = self.landmarks
         if not landmarks.points_lps:
@@ -80,18 +80,22 @@ class Export:
         from vertebra_mrf.files.picture import write_picture
         from vertebra_mrf.files.report import write_report
         from vertebra_mrf.measurements.run import measure
-        from vertebra_mrf.segmentation.run import make_seeds
         from vertebra_mrf.segmentation.writing import write_seeds, write_segmentation
+        from vertebra_mrf.segmenting import make_seeds
 
         landmarks, report, picture, masks = (Path(self.folder, name) for name in EXPORTED_FILES)
         write_landmarks(landmarks, self.landmarks)
         write_report(report, self.landmarks, measure(self.landmarks, volume))
         write_picture(picture, volume, self.landmarks)
+        seeds, notes = Path(self.folder, "seeds"), list(self.segmentation.notes if self.segmentation else ())
         if self.segmentation is not None:
             write_segmentation(masks, replace(self.segmentation, labels=_onGridOf(volume, self.segmentation.labels)))
         if self.seeds:
-            write_seeds(Path(self.folder, "seeds"), make_seeds(volume, self.landmarks, self.model, progress=progress))
-        return Report(f"Exported to {self.folder}.")
+            write_seeds(seeds, make_seeds(volume, self.landmarks, self.model, progress=progress))
+        for path, written in ((masks, self.segmentation is not None), (seeds, self.seeds)):
+            if path.exists() and not written:
+                notes.append(f"'{path.name}' there is left from an earlier export, and may not fit.")
+        return Report(" ".join([f"Exported to {self.folder}.", *notes]))
 
 
 @dataclass(frozen=True)
@@ -166,8 +170,10 @@ class Batch:
     def run(self, progress: Progress) -> Report:
         from vertebra_mrf.cohort.run import run_batch
 
+        # A batch talks to its workers through pipes and stops them by their ids, so no launcher may stand between.
+        python = shutil.which("python-real") or interpreter()
         result = run_batch(
-            self.folder, self.output, model=self.model, segment=self.segment, python=interpreter(), progress=progress
+            self.folder, self.output, model=self.model, segment=self.segment, python=python, progress=progress
         )
         return Report(result.text(), ({"table": str(result.table_path), "page": str(result.page_path)},))
 

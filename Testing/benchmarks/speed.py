@@ -24,7 +24,7 @@ CASE, LEVEL = "lidc-0001", "L1"
 
 
 class Memory:
-    """Samples the resident memory of a process and its children in the background."""
+    """Samples the resident memory of a process in the background."""
 
     def __init__(self, pid=None):
         self.process, self.peak = psutil.Process(pid), 0
@@ -114,6 +114,8 @@ def python_and_command_line(folder):
         del image
         commands(f"{name} `{''.join(path.suffixes)}`", path, folder, 1 if large else 3)
     commands("309 x 309 x 62 `.nii.gz`", DATA / "hcc-015.nii.gz", folder, 3)
+    small = sitk.ReadImage(DATA / "hcc-015.nii.gz")
+    timed("Python `localize`, 309 x 309 x 62, in memory", lambda: vertebra_mrf.localize(small))
     in_process("`vertebra-mrf --help`", "-m", "vertebra_mrf", "--help")
     in_process("`vertebra-mrf demo`", "-m", "vertebra_mrf", "demo", "-o", folder)
 
@@ -156,7 +158,9 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             python_and_command_line(Path(folder))
     if "slicer" in parts and find_spec("slicer"):
-        subprocess.run([sys.executable, HERE / "slicer_pauses.py"], check=True)
+        with tempfile.TemporaryDirectory() as folder:
+            sitk.WriteImage(clinical_scan((512, 512, 300)), Path(folder) / "ct.nrrd")
+            subprocess.run([sys.executable, HERE / "slicer_pauses.py", Path(folder) / "ct.nrrd"], check=True)
     if "peers" in parts:
         peers()
 

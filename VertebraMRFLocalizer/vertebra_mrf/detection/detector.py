@@ -12,10 +12,10 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.bank import FeatureBank, FeatureReader
 from vertebra_mrf.features.haar import random_haar_features
 from vertebra_mrf.progress import Progress, silent
-from vertebra_mrf.threads import thread_map
+from vertebra_mrf.threads import thread_count, thread_map
 from vertebra_mrf.volume.grid import Volume
 
-_BATCH_VOXELS = 1 << 16
+_BATCH_VOXELS = (1 << 13, 1 << 16)  # fewer are not worth a thread
 _HARD_WEIGHT = 0.3  # mined negatives are rare in a scan, and should not distract the root from the common ones
 
 
@@ -66,13 +66,15 @@ class Detector:
         return ranked_peaks(volume, voxels[likely], posterior[likely], cap=cap, spacing_mm=spacing_mm)
 
     def _posterior(self, reader: FeatureReader, count: int) -> np.ndarray:
+        size = int(np.clip(-(-count // thread_count()), *_BATCH_VOXELS))
+
         def batch(start: int) -> np.ndarray:
             def read_bins(features: np.ndarray, samples: np.ndarray) -> np.ndarray:
                 return self.binning.bins(reader.read(features, start + samples), features)
 
-            return tree_posterior(self.nodes, read_bins, min(_BATCH_VOXELS, count - start))
+            return tree_posterior(self.nodes, read_bins, min(size, count - start))
 
-        return np.concatenate(thread_map(batch, range(0, count, _BATCH_VOXELS)))
+        return np.concatenate(thread_map(batch, range(0, count, size)))
 
 
 def train_detector(

@@ -56,7 +56,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/anatomy/codes.py
   vertebra_mrf/anatomy/frames.py
   vertebra_mrf/anatomy/levels.py
-  vertebra_mrf/anatomy/renaming.py
+  vertebra_mrf/chances.py
   vertebra_mrf/cli/__init__.py
   vertebra_mrf/cli/batch.py
   vertebra_mrf/cli/common.py
@@ -178,6 +178,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/refinement/point_regression.py
   vertebra_mrf/refinement/pose_regression.py
   vertebra_mrf/refinement/poses.py
+  vertebra_mrf/renaming.py
   vertebra_mrf/request.py
   vertebra_mrf/segmentation/__init__.py
   vertebra_mrf/segmentation/appearance.py

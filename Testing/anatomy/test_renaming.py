@@ -1,8 +1,8 @@
 import pytest
 
-from vertebra_mrf.anatomy.renaming import NAME_DOUBT, rename
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
+from vertebra_mrf.renaming import NAME_DOUBT, rename
 
 
 def spine(levels):

@@ -9,7 +9,8 @@ import SimpleITK as sitk
 from support.scan_files import GRID, TILTED_GRID, assert_is_ramp, ramp, write_dicom_series, write_enhanced_dicom
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dicom_series import SeveralSeriesError
-from vertebra_mrf.files.images import read_volume, require_ct
+from vertebra_mrf.files.hounsfield import require_ct
+from vertebra_mrf.files.images import read_volume
 from vertebra_mrf.volume.grid import affine
 
 SAGITTAL_GRID = affine(np.array([[0, 0, 2.5], [0.8, 0, 0], [0, -1.2, 0]]), GRID[:3, 3])

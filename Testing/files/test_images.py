@@ -12,7 +12,8 @@ from PIL import Image
 
 from support.scan_files import GRID, TILTED_GRID, assert_is_ramp, nifti_of, ramp
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.images import read_volume, require_ct, to_sitk, write_volume
+from vertebra_mrf.files.hounsfield import require_ct
+from vertebra_mrf.files.images import read_volume, to_sitk, write_volume
 from vertebra_mrf.files.nifti import NibabelMissingError
 from vertebra_mrf.volume.grid import Volume, affine
 

@@ -8,9 +8,9 @@ import slicer
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.core import load_volume
 from vertebra_mrf.anatomy.levels import level_colour
-from vertebra_mrf.anatomy.renaming import NAME_DOUBT
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
 from vertebra_mrf.landmarks import Localization
+from vertebra_mrf.renaming import NAME_DOUBT
 
 FLIP = np.array([-1, -1, 1])
 

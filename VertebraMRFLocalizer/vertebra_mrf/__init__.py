@@ -15,7 +15,7 @@ _PUBLIC = {
     "load_model": "model",
     "localize": "localizing",
     "refit": "localizing",
-    "rename": "anatomy.renaming",
+    "rename": "renaming",
     "train": "training.presets",
     "evaluate": "evaluation.run",
     "segment": "segmenting",

@@ -2,7 +2,8 @@
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
-from vertebra_mrf.files.images import ImageSource, read_volume, require_ct
+from vertebra_mrf.files.hounsfield import require_ct
+from vertebra_mrf.files.images import ImageSource, read_volume
 from vertebra_mrf.files.markups import read_landmarks, require_inside
 from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.localizing import localize

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from vertebra_mrf.anatomy.renaming import NAME_DOUBT, rename
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
+from vertebra_mrf.renaming import NAME_DOUBT, rename
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import OverwriteError
 from VertebraMRFLocalizerLib.scene import landmarks, results, views

@@ -8,11 +8,11 @@ import numpy as np
 
 from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, usual_index
-from vertebra_mrf.anatomy.renaming import NAME_DOUBT, rename
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.markups import read_landmarks, require_inside
 from vertebra_mrf.landmarks import Localization, Vertebra
+from vertebra_mrf.renaming import NAME_DOUBT, rename
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
 from VertebraMRFLocalizerLib.scene import landmarks, results

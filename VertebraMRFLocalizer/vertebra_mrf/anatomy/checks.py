@@ -45,7 +45,7 @@ def _back_to_front(points: Points) -> list[str]:
     if len(depths) == 2 and depths[0] @ depths[1] < 0:
         return ["Front and back look swapped on one endplate."]
     tips = [points[code] for code in (*TRANSVERSE_TIPS, "SP") if code in points]
-    if depths and tips and (np.mean(tips, axis=0) - _body_centre(points)) @ unit(sum(depths)) < -5:
+    if depths and tips and (np.mean(tips, axis=0) - _body_centre(points)) @ unit(np.sum(depths, axis=0)) < -5:
         return ["Front and back look swapped: the processes lie in front of the body."]
     return []
 

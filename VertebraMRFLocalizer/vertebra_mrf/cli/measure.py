@@ -13,7 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.errors import InputError
-    from vertebra_mrf.files.images import read_volume, require_ct
+    from vertebra_mrf.files.hounsfield import require_ct
+    from vertebra_mrf.files.images import read_volume
     from vertebra_mrf.files.markups import read_landmarks
     from vertebra_mrf.files.tables import write_csv
     from vertebra_mrf.measurements.results import COLUMNS

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vertebra_mrf.chances import sigmoid
+
 BINS = 16
 _DRAWS = 1500  # samples that choose a round's feature; all of them then fit its table
 _STEP = 0.7
@@ -34,7 +36,7 @@ class StrongClassifier:
     def probability(self, bins: np.ndarray) -> np.ndarray:
         """q(+1 | z) from the (f, n) bins of this classifier's features."""
         rows = np.arange(0, self.votes.size, BINS)[:, None]
-        return _logistic(self.votes.reshape(-1).take(bins + rows, mode="wrap").sum(axis=0, dtype=float))
+        return sigmoid(self.votes.reshape(-1).take(bins + rows, mode="wrap").sum(axis=0, dtype=float))
 
 
 def fit_binning(values: np.ndarray) -> Binning:
@@ -54,7 +56,7 @@ def boost(
     votes = np.zeros((bins.shape[1], BINS), np.float32)
     log_odds = np.zeros(len(rows), np.float32)
     for _ in range(rounds):
-        probability = _logistic(log_odds)
+        probability = sigmoid(log_odds)
         residual = weights * (positive - probability)
         feature = _best_feature(bins, rows, residual, rng)
         column = bins[rows, feature].astype(np.intp)
@@ -76,7 +78,3 @@ def _best_feature(bins: np.ndarray, rows: np.ndarray, residual: np.ndarray, rng:
         for side in (residual[drawn] > 0, residual[drawn] <= 0)
     )
     return int(((above - below) ** 2 / (above + below + 2)).sum(axis=1).argmax())
-
-
-def _logistic(log_odds: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)

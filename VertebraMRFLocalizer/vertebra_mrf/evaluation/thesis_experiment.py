@@ -14,7 +14,7 @@ from vertebra_mrf.evaluation.pairing import Outcome, outcomes_of
 from vertebra_mrf.evaluation.run import fold_models
 from vertebra_mrf.evaluation.thesis_methods import DEFAULT, GROUPS, METHODS, Method
 from vertebra_mrf.files.dataset import Case
-from vertebra_mrf.files.images import require_ct
+from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.landmarks import Vertebra
 from vertebra_mrf.localizing import localize
 from vertebra_mrf.matching.building import build_sparse_model

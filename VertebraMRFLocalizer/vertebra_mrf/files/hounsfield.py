@@ -1,5 +1,6 @@
 """Telling Hounsfield units from other values, on a subsample."""
 
+from vertebra_mrf.errors import InputError
 from vertebra_mrf.volume.grid import Volume
 
 _SAMPLES = 50_000
@@ -7,10 +8,21 @@ _SAMPLES = 50_000
 
 def is_ct(volume: Volume) -> bool:
     """Whether this is a 3D scan in Hounsfield units."""
-    return not volume.is_2d and why_not_hounsfield(volume) is None
+    return not volume.is_2d and _why_not_hounsfield(volume) is None
 
 
-def why_not_hounsfield(volume: Volume) -> str | None:
+def require_ct(volume: Volume) -> None:
+    """Refuse a 2D image, or values that are not Hounsfield units. A tight crop with no air in it passes."""
+    if volume.is_2d:
+        raise InputError(
+            "This is a 2D image and the model needs a 3D CT; give the whole scan (for DICOM, its folder), "
+            "or a model trained with the gvf preset."
+        )
+    if cause := _why_not_hounsfield(volume):
+        raise InputError(f"The values are not Hounsfield units: {cause}; give the CT as the scanner wrote it.")
+
+
+def _why_not_hounsfield(volume: Volume) -> str | None:
     """The evidence against Hounsfield units, if there is any. Neither air nor bone need be in view."""
     voxels = volume.voxels_kji
     step = round((voxels.size / _SAMPLES) ** (1 / 3))

@@ -12,7 +12,6 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, atomic_path
 from vertebra_mrf.files.dicom import read_dicom
 from vertebra_mrf.files.dicom_frames import looks_like_dicom
-from vertebra_mrf.files.hounsfield import why_not_hounsfield
 from vertebra_mrf.files.itk import from_sitk, grey, itk_name, read_header, read_voxels
 from vertebra_mrf.files.limits import check_geometry, no_orientation
 from vertebra_mrf.files.nifti import is_sheared, read_nifti, write_sheared_nifti
@@ -94,17 +93,6 @@ def write_volume(path: PathLike, volume: Volume, metadata: Mapping[str, str] | N
             except RuntimeError as error:
                 raise InputError(f"Cannot write '{path}'; check that the disk has room.") from error
         plain.replace(temporary)
-
-
-def require_ct(volume: Volume) -> None:
-    """Refuse a 2D image, or values that are not Hounsfield units. A tight crop with no air in it passes."""
-    if volume.is_2d:
-        raise InputError(
-            "This is a 2D image and the model needs a 3D CT; give the whole scan (for DICOM, its folder), "
-            "or a model trained with the gvf preset."
-        )
-    if cause := why_not_hounsfield(volume):
-        raise InputError(f"The values are not Hounsfield units: {cause}; give the CT as the scanner wrote it.")
 
 
 def _read_path(path: Path, series: str | None) -> Volume:

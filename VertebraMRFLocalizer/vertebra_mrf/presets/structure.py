@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from vertebra_mrf.anatomy.renaming import NAME_DOUBT
 from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.matching.sparse_model import Match
+from vertebra_mrf.renaming import NAME_DOUBT
 from vertebra_mrf.request import Request
 
 UNCALIBRATED = "This preset cannot tell a wrong match from a right one; its confidence is only a likeness."

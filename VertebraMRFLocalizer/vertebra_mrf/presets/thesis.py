@@ -10,7 +10,7 @@ from vertebra_mrf.anatomy.codes import CORNERS, THESIS_CODES
 from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import Case
-from vertebra_mrf.files.images import require_ct
+from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.matching.building import build_sparse_model
 from vertebra_mrf.matching.examples import MatchExample
 from vertebra_mrf.matching.matcher import LandmarkDetector, Matcher, train_landmark_detectors

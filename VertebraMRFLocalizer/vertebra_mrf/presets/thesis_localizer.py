@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vertebra_mrf.anatomy.checks import annotation_warnings
-from vertebra_mrf.anatomy.renaming import NAME_DOUBT
-from vertebra_mrf.files.images import require_ct
+from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.landmarks import Localization, MatchStages, Vertebra
 from vertebra_mrf.matching.matcher import Matcher
 from vertebra_mrf.presets.crops import crop_at
 from vertebra_mrf.presets.structure import structure_of
 from vertebra_mrf.progress import Progress, silent
+from vertebra_mrf.renaming import name_doubts
 from vertebra_mrf.request import Request
 from vertebra_mrf.volume.grid import Volume
 
@@ -73,6 +73,6 @@ class ThesisLocalizer:
         if vertebra.level not in self.levels:
             reasons.append(f"The model has seen no {vertebra.level}.")
         if guide:
-            reasons += [reason for reason in guide.review_reasons if reason.startswith(NAME_DOUBT)]
+            reasons += name_doubts(guide)
             vertebra = replace(vertebra, level_confidence=guide.level_confidence, runner_up_level=guide.runner_up_level)
         return [(replace(vertebra, review_reasons=tuple(reasons)), match.stages)]

@@ -92,15 +92,6 @@ def fit_network(
     return Network(mean, tuple(map(_shortened, folded)), tuple(b.copy() for b in biases))
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return shares / shares.sum(axis=-1, keepdims=True)
-
-
-def sigmoid(scores: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(scores / 2)
-
-
 def _shortened(weight: np.ndarray) -> np.ndarray:
     """float16 rounded to five bits of mantissa, which changes no result measurably and compresses well."""
     return ((weight.astype(np.float16).view(np.uint16) + 0x10) & 0xFFE0).view(np.float16)

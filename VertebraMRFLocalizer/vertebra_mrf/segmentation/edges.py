@@ -10,8 +10,9 @@ import numpy as np
 
 from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.anatomy.levels import usual_index
+from vertebra_mrf.chances import softmax
 from vertebra_mrf.progress import Progress
-from vertebra_mrf.refinement.network import Network, NetworkSettings, fit_network, softmax
+from vertebra_mrf.refinement.network import Network, NetworkSettings, fit_network
 from vertebra_mrf.segmentation.shape import Shape
 from vertebra_mrf.volume.grid import Volume
 from vertebra_mrf.volume.sampling import sample, sample_patches

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.refinement.network import sigmoid
+from vertebra_mrf.chances import sigmoid
 from vertebra_mrf.spine.placing import Placement
 from vertebra_mrf.volume.grid import Volume
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from vertebra_mrf.anatomy.codes import codes_at
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.anatomy.renaming import NAME_DOUBT
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.images import require_ct
+from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.landmarks import Localization, Vertebra
 from vertebra_mrf.progress import Progress, Stopwatch, silent
 from vertebra_mrf.refinement.pose_regression import Guesses
+from vertebra_mrf.renaming import name_doubts
 from vertebra_mrf.request import Request
 from vertebra_mrf.spine.chain import Chain, best_chain
 from vertebra_mrf.spine.confidence import Calibration, signs_of
@@ -79,8 +79,7 @@ class SpineLocalizer:
         around = volume.crop(np.array(list(given_lps.values())), 70)
         guess = guess_from_pins(self.finder, pyramid_of(around).medium, self.codes, given_lps)
         pins_lps = {m.code: given_lps[m.code] for m in vertebra.landmarks if m.pinned and m.code in given_lps}
-        doubts = tuple(reason for reason in vertebra.review_reasons if reason.startswith(NAME_DOUBT))
-        name = Name(vertebra.level, vertebra.level_confidence, vertebra.runner_up_level, doubts)
+        name = Name(vertebra.level, vertebra.level_confidence, vertebra.runner_up_level, name_doubts(vertebra))
         return vertebra.with_unpinned_from(self._solve(volume, guess, [name], pins_lps).vertebrae[0])
 
     def find_chain(self, pyramid: Pyramid) -> Chain:

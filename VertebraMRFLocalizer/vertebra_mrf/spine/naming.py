@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.refinement.network import Network, softmax
+from vertebra_mrf.chances import softmax
+from vertebra_mrf.refinement.network import Network
 from vertebra_mrf.refinement.patches import Patch
 from vertebra_mrf.refinement.poses import Poses
 from vertebra_mrf.volume.grid import Volume

@@ -7,8 +7,8 @@ import numpy as np
 
 from vertebra_mrf.anatomy.codes import codes_at
 from vertebra_mrf.anatomy.levels import LEVELS
-from vertebra_mrf.anatomy.renaming import NAME_DOUBT
 from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
+from vertebra_mrf.renaming import NAME_DOUBT
 from vertebra_mrf.spine.chain import Chain, level_chances
 from vertebra_mrf.spine.confidence import Calibration
 

@@ -60,7 +60,7 @@ def files_digest(paths: Iterable[Path]) -> str:
 @cache
 def program_digest() -> str:
     package = Path(__file__).parents[1]
-    return files_digest(path for path in sorted(package.glob("*/*.py")) if path.parent.name not in _NOT_LEARNING)
+    return files_digest(path for path in sorted(package.rglob("*.py")) if path.parent.name not in _NOT_LEARNING)
 
 
 def _digest(parts: object) -> str:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from vertebra_mrf.anatomy.levels import USUAL_LEVELS
+from vertebra_mrf.chances import softmax
 from vertebra_mrf.progress import Progress, part
-from vertebra_mrf.refinement.network import Network, NetworkSettings, fit_network, softmax
+from vertebra_mrf.refinement.network import Network, NetworkSettings, fit_network
 from vertebra_mrf.refinement.patches import Patch, foveated
 from vertebra_mrf.spine.naming import Namer, naming_axes
 from vertebra_mrf.training.augmentation import cut, random_views, thickened

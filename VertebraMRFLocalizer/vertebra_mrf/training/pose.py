@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vertebra_mrf.anatomy.frames import rotations
+from vertebra_mrf.chances import sigmoid
 from vertebra_mrf.detection.detector import Detector
 from vertebra_mrf.progress import Progress, part
-from vertebra_mrf.refinement.network import NetworkSettings, fit_network, sigmoid
+from vertebra_mrf.refinement.network import NetworkSettings, fit_network
 from vertebra_mrf.refinement.patches import Patch, foveated
 from vertebra_mrf.refinement.pose_regression import OUTPUT_UNIT_MM, PoseRegressor
 from vertebra_mrf.refinement.poses import Poses

@@ -7,7 +7,7 @@ import numpy as np
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import Case
-from vertebra_mrf.files.images import require_ct
+from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.spine.pyramid import Pyramid, fine_volume, pyramid_of
 from vertebra_mrf.training.labels import Labels, labels_of
 from vertebra_mrf.volume.grid import Volume

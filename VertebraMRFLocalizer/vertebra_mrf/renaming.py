@@ -35,6 +35,11 @@ def rename(localization: Localization, index: int, level: str) -> Localization:
     return replace(localization, vertebrae=tuple(vertebrae))
 
 
+def name_doubts(vertebra: Vertebra) -> tuple[str, ...]:
+    """Those of its reasons for review that are about its name."""
+    return tuple(reason for reason in vertebra.review_reasons if reason.startswith(NAME_DOUBT))
+
+
 def _count(variants: frozenset[str]) -> list[str]:
     return [level for level in LEVELS if level in USUAL_LEVELS or level in variants]
 
@@ -58,5 +63,5 @@ def _best_names(old: list[str], offsets: list[int], anchor: int, level: str) -> 
 
 
 def _settled(vertebra: Vertebra) -> Vertebra:
-    reasons = tuple(reason for reason in vertebra.review_reasons if not reason.startswith(NAME_DOUBT))
+    reasons = tuple(reason for reason in vertebra.review_reasons if reason not in name_doubts(vertebra))
     return replace(vertebra, level_confidence=1.0, review_reasons=reasons)

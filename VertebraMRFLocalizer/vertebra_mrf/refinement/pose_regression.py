@@ -49,7 +49,7 @@ class PoseRegressor:
     def __call__(self, volume: Volume, poses: Poses) -> Guesses:
         """Averages the patch's own reading with that of its mirror image, which costs no further sampling."""
         inputs = self.patch.read(volume, poses.centres_lps, poses.scaled_axes)
-        plain, mirror = self.network(inputs), self.network(self.patch.mirror(inputs))
+        plain, mirror = np.split(self.network(np.vstack([inputs, self.patch.mirror(inputs)])), 2)
         own, other = (
             out[:, 1:].reshape(-1, *self.mean_mm.shape) * OUTPUT_UNIT_MM + self.mean_mm for out in (plain, mirror)
         )

@@ -30,7 +30,7 @@ _CLEAR_LOG_ODDS = 8.0
 _TURN_COST = 3.0
 _CENTRE_SLACK_MM = 2.0
 _NEAR_REACH_MM = (85, 85, 110)  # a few neighbours help to name the vertebra
-_SEED_REACH_MM = (85, 85, 40)
+_SEED_REACH_MM = (80, 80, 30)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,7 @@ ALTERATIONS = {
     "turned 20 degrees about the long axis": lambda case, volume, sign: turned(case, volume, "z", 20 * sign),
     "on the side": lambda case, volume, sign: turned(case, volume, "z", 90 * sign),
     "header wrong by 180 degrees": lambda case, volume, sign: turned(case, volume, "z", 180),
+    "head and feet exchanged": lambda case, volume, sign: turned(case, volume, "y", 180),
     "noise of 40 HU": lambda case, volume, sign: noisy(case, volume, 40),
     "bone 30% less dense": lambda case, volume, sign: less_dense(case, volume, 0.3),
     "cut to three vertebrae": lambda case, volume, sign: cut_to(case, volume, middle(case, 3)),

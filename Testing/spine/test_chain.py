@@ -20,7 +20,7 @@ def chain_of(looks, *, hidden=(), extra=(), sureness=0.9):
     guesses = Guesses(np.full(len(centres), 12.0), centres[:, None] + SHAPE, centres[:, None] + [STRIDE, -STRIDE])
     places = np.array([*(usual_index(looks[n]) for n in shown), *[12] * len(extra)])
     chances = (1 - sureness) ** (2 * np.abs(places[:, None] - np.arange(len(USUAL_LEVELS)))) + 1e-4
-    return best_chain(guesses, np.log(chances), np.zeros((len(centres), 2), bool))
+    return best_chain(guesses, np.log(chances), np.zeros((len(centres), 2), bool), STRIDE / 28)
 
 
 def test_one_odd_looking_vertebra_takes_the_name_that_fits_the_count():

@@ -62,9 +62,18 @@ def test_other_ways_of_taking_the_scan(scan, alter, arguments):
     assert_right(case, volume, vertebra_mrf.localize(volume))
 
 
-@pytest.mark.parametrize(("degrees", "words"), [(180, "prone"), (90, "on the side"), (-90, "on the side")])
-def test_a_wrong_header_keeps_left_and_right_anatomical_and_says_so(scan, degrees, words):
-    case, volume = turned(*scan, "z", degrees)
+@pytest.mark.parametrize(
+    ("axis", "degrees", "words"),
+    [
+        ("z", 180, "prone"),
+        ("z", 90, "on the side"),
+        ("z", -90, "on the side"),
+        ("y", 180, "head and feet"),
+        ("x", 180, "head and feet"),
+    ],
+)
+def test_a_wrong_header_keeps_left_and_right_anatomical_and_says_so(scan, axis, degrees, words):
+    case, volume = turned(*scan, axis, degrees)
     found = vertebra_mrf.localize(volume)
     assert_right(case, volume, found)
     assert words in " ".join(found.notes)

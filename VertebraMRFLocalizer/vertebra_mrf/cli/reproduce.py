@@ -40,5 +40,5 @@ def run(arguments: argparse.Namespace) -> int:
     if find_spec("matplotlib"):
         write_plot(folder / "errors.png", trials)
     else:
-        print("There is no plot, as matplotlib is missing; run pip install 'vertebra-mrf[plot]' to get one.")
+        print("There is no plot, as matplotlib is missing; run pip install matplotlib to get one.")
     return 0

@@ -15,7 +15,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
     try:
         import distributed
     except ImportError as error:
-        raise InputError("--scheduler needs Dask; install it with: pip install 'vertebra-mrf[cluster]'.") from error
+        raise InputError("--scheduler needs Dask; install it with: pip install 'dask[distributed]'.") from error
     try:
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

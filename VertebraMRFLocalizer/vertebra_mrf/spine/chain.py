@@ -46,11 +46,11 @@ with np.errstate(divide="ignore"):
     _LOG_TRANSITIONS, _LOG_FIRST = np.log(TRANSITIONS), np.log(FIRST_CHANCE)
 
 
-def best_chain(guesses: Guesses, log_names: np.ndarray, neighbours_in_view: np.ndarray) -> Chain:
+def best_chain(guesses: Guesses, log_names: np.ndarray, neighbours_in_view: np.ndarray, up_lps: np.ndarray) -> Chain:
     """From (n, usual levels) name log probabilities, and (n, 2) whether the next vertebra up and down would show."""
     if not len(guesses):
         return Chain(guesses, np.empty((0, len(LEVELS))), (), (), 0.0)
-    order = np.argsort(-guesses.poses.centres_lps[:, 2], kind="stable")
+    order = np.argsort(-guesses.poses.centres_lps @ up_lps, kind="stable")
     guesses, log_names = guesses[order], log_names[order]
     evidence = _NAME_WEIGHT * (log_names - log_names.max(axis=1, keepdims=True))[:, _USUAL]
     unary = (6 * np.tanh((guesses.log_odds + 1) / 8))[:, None] + evidence

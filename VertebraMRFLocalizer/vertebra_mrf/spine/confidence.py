@@ -18,10 +18,10 @@ class Calibration:
     The defaults come from `Testing/benchmarks/calibration.py`, which fits them to cross-validated errors.
     """
 
-    point_weights: tuple[float, ...] = (-0.167, 0.844, 0.085, 0.204, 0.715, 0.556, 0.403, 0.017, 0.302)
+    point_weights: tuple[float, ...] = (-0.104, 0.683, 0.193, 0.176, 0.742, 0.567, 0.449, 0.022, 0.221)
     point_spread: float = 0.3
-    vertebra_weights: tuple[float, ...] = (0.076, 1.105)
-    vertebra_spread: float = 0.3
+    vertebra_weights: tuple[float, ...] = (0.072, 1.048)
+    vertebra_spread: float = 0.25
     name_sharpness: float = 1.3
 
     def point_errors_mm(self, signs: np.ndarray) -> np.ndarray:

@@ -27,7 +27,9 @@ from vertebra_mrf.volume.grid import Volume
 _SOME_SPINE = 5.0  # chain scores: one clear vertebra whose neighbours lie outside the scan
 _SURELY_SPINE = 14.0  # three clear vertebrae in a row, after which no other turn is tried
 _CLEAR_LOG_ODDS = 8.0
-_TURN_COST = 3.0
+# The quarter turns, then head and feet exchanged, and what each must outscore the header by.
+_WAYS = np.concatenate([TURNS, TURNS[:2] * (-1, 1, -1)])
+_WAY_COSTS = (0, 3, 3, 3, 10, 10)
 _CENTRE_SLACK_MM = 2.0
 _NEAR_REACH_MM = (85, 85, 110)  # a few neighbours help to name the vertebra
 _SEED_REACH_MM = (80, 80, 30)
@@ -85,15 +87,15 @@ class SpineLocalizer:
     def find_chain(self, pyramid: Pyramid) -> Chain:
         """The best chain over the ways that the patient may lie."""
         chains: dict[int, Chain] = {}
-        untried = list(range(len(TURNS)))
+        untried = list(range(len(_WAYS)))
         while untried:
-            turn = untried.pop(0)
-            chain = chains[turn] = self._chain_of(pyramid.medium, self.finder.find(pyramid, TURNS[turn]))
-            if chain.score > _SURELY_SPINE:
-                # Part of a spine shows even a quarter turn off, and tells which turn will show all of it.
-                fitting = int(np.argmax(TURNS[:, :, 0] @ chain.guesses.poses.axes[:, :, 0].mean(axis=0)))
+            way = untried.pop(0)
+            chain = chains[way] = self._chain_of(pyramid.medium, self.finder.find(pyramid, _WAYS[way]), _WAYS[way])
+            if chain.score > _SURELY_SPINE and np.median(chain.guesses.log_odds) > _CLEAR_LOG_ODDS:
+                # Part of a spine shows even a quarter turn off, and tells which way will show all of it.
+                fitting = int(np.argmax((_WAYS * chain.guesses.poses.axes.mean(axis=0)).sum(axis=(1, 2))))
                 untried = [] if fitting in chains else [fitting]
-        return chains[max(chains, key=lambda turn: chains[turn].score - _TURN_COST * bool(turn))]
+        return chains[max(chains, key=lambda way: chains[way].score - _WAY_COSTS[way])]
 
     def place(
         self, volume: Volume, guesses: Guesses, levels: list[str], pins_lps: Mapping[str, np.ndarray]
@@ -101,8 +103,9 @@ class SpineLocalizer:
         fine = fine_volume(volume, guesses.points_lps)
         return self.placer.place(fine, guesses.points_lps, [codes_at(level, self.codes) for level in levels], pins_lps)
 
-    def _chain_of(self, medium: Volume, guesses: Guesses) -> Chain:
-        return best_chain(guesses, self.namer(medium, guesses.poses), medium.depth_mm(guesses.neighbours_lps) > 8)
+    def _chain_of(self, medium: Volume, guesses: Guesses, way: np.ndarray) -> Chain:
+        neighbours_in_view = medium.depth_mm(guesses.neighbours_lps) > 8
+        return best_chain(guesses, self.namer(medium, guesses.poses), neighbours_in_view, way[:, 2])
 
     def _localize_one(self, volume: Volume, request: Request, progress: Progress) -> Localization:
         pins_lps = request.pins_lps
@@ -131,7 +134,7 @@ class SpineLocalizer:
                 )
                 if not len(guess):
                     return Localization((), seconds=watch.seconds)
-                chain, row = self._chain_of(pyramid.medium, guess), 0
+                chain, row = self._chain_of(pyramid.medium, guess, TURNS[0]), 0
         name = Name(request.level) if request.level else names_of(chain, self.calibration)[row]
         with watch.stage("Placing landmarks", 0.7):
             result = self._finish(volume, chain.guesses[[row]], [name], pins_lps)

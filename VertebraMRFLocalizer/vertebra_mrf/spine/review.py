@@ -99,9 +99,11 @@ def reviewed(found: Found, name: Name, pins_lps: Mapping[str, np.ndarray], calib
 
 def scan_notes(chain: Chain) -> list[str]:
     notes = []
-    left = chain.guesses.poses.axes[:, :, 0].mean(axis=0)
+    left, _, up = chain.guesses.poses.axes.mean(axis=0).T
     turn_deg = abs(np.degrees(np.arctan2(left[1], left[0])))
-    if turn_deg > 55:
+    if up[2] < 0:
+        notes.append("The header has head and feet exchanged. The points and names follow the anatomy.")
+    elif turn_deg > 55:
         cause = "prone was entered as supine, or the reverse" if turn_deg > 135 else "the patient lay on the side"
         notes.append(
             f"The spine is turned by about {round(turn_deg / 10) * 10} degrees from what the header says, "

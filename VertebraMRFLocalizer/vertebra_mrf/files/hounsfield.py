@@ -1,5 +1,7 @@
 """Telling Hounsfield units from other values, on a subsample."""
 
+import numpy as np
+
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.volume.grid import Volume
 
@@ -27,6 +29,8 @@ def _why_not_hounsfield(volume: Volume) -> str | None:
     voxels = volume.voxels_kji
     step = round((voxels.size / _SAMPLES) ** (1 / 3))
     values = voxels[tuple(slice(None, None, max(1, min(step, size // 8))) for size in voxels.shape)]
+    # In numpy 2.0, comparing integers with a number outside their type's range makes later threaded work crash.
+    values = values.astype(np.float32)
     low, high = float(values.min()), float(values.max())
 
     def share(start: float, stop: float) -> float:

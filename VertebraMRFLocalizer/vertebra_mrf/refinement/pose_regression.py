@@ -1,6 +1,7 @@
 """From a rough pose to a better one, with a verdict on whether a vertebra is there at all."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,9 +28,13 @@ class Guesses:
         return Guesses(self.log_odds[rows], self.points_lps[rows], self.neighbours_lps[rows])
 
     def __add__(self, other: "Guesses") -> "Guesses":
-        return Guesses(*(np.concatenate([mine, vars(other)[name]]) for name, mine in vars(self).items()))
+        return Guesses(
+            np.concatenate([self.log_odds, other.log_odds]),
+            np.concatenate([self.points_lps, other.points_lps]),
+            np.concatenate([self.neighbours_lps, other.neighbours_lps]),
+        )
 
-    @property
+    @cached_property
     def poses(self) -> Poses:
         return poses_of(self.points_lps)
 

@@ -12,8 +12,8 @@ from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, usual_index
 from vertebra_mrf.refinement.pose_regression import Guesses
 
 _USUAL = np.array([usual_index(level) for level in LEVELS])
-_VARIANTS = {("T12", "T13"): 0.01, ("T13", "L1"): 1.0, ("T11", "L1"): 0.01,
-             ("L5", "L6"): 0.015, ("L6", "S1"): 1.0, ("L4", "S1"): 0.01}  # fmt: skip
+VARIANT_STEPS = {("T12", "T13"): 0.01, ("T13", "L1"): 1.0, ("T11", "L1"): 0.01,
+                 ("L5", "L6"): 0.015, ("L6", "S1"): 1.0, ("L4", "S1"): 0.01}  # fmt: skip
 _MOST_STEPS = 6  # up to five vertebrae in a row may be hidden
 _HIDDEN_COST = 4.0
 _OPEN_END_COST = 3.5  # a spine does not stop in the middle of a scan, except at C2 and the sacrum
@@ -35,7 +35,7 @@ def _transitions() -> np.ndarray:
     """(steps, levels, levels) chance of reaching one level from another, through any variant, from 0 steps up."""
     one = np.zeros((len(LEVELS), len(LEVELS)))
     usual = dict.fromkeys(pairwise(USUAL_LEVELS[1:]), 1.0)
-    for (upper, lower), chance in (usual | _VARIANTS).items():
+    for (upper, lower), chance in (usual | VARIANT_STEPS).items():
         one[LEVELS.index(upper), LEVELS.index(lower)] = chance
     return np.array([np.linalg.matrix_power(one, steps) for steps in range(_MOST_STEPS + 1)])
 

@@ -20,7 +20,7 @@ from vertebra_mrf.spine.naming import Namer
 from vertebra_mrf.spine.picking import guess_at_click, guess_from_pins, row_at_click, row_at_pins
 from vertebra_mrf.spine.placing import Placement, Placer
 from vertebra_mrf.spine.pyramid import Pyramid, fine_volume, pyramid_of
-from vertebra_mrf.spine.review import Found, Name, is_anchored, names_of, reviewed, scan_notes
+from vertebra_mrf.spine.review import Found, Name, gap_notes, is_anchored, names_of, posture_notes, reviewed
 from vertebra_mrf.spine.search import TURNS, Finder
 from vertebra_mrf.volume.grid import Volume
 
@@ -63,7 +63,7 @@ class SpineLocalizer:
         names = names_of(chain, self.calibration)
         centred = _centred(chain.guesses, volume)
         rows = [n for n, level in enumerate(chain.levels) if centred[n] and level in (self.levels or chain.levels)]
-        notes = scan_notes(chain)
+        notes = posture_notes(chain) + gap_notes(chain)
         if self.levels and not rows:
             notes.append(f"The scan shows a spine, but this model gives only {', '.join(self.levels)}.")
         if not is_anchored(chain):
@@ -138,7 +138,7 @@ class SpineLocalizer:
         name = Name(request.level) if request.level else names_of(chain, self.calibration)[row]
         with watch.stage("Placing landmarks", 0.7):
             result = self._finish(volume, chain.guesses[[row]], [name], pins_lps)
-        return replace(result, notes=tuple(scan_notes(replace(chain, steps=()))), seconds=watch.seconds)
+        return replace(result, notes=tuple(posture_notes(chain)), seconds=watch.seconds)
 
     def _finish(
         self, volume: Volume, guesses: Guesses, names: list[Name], pins_lps: Mapping[str, np.ndarray]

@@ -11,7 +11,7 @@ from vertebra_mrf.spine.search import TURNS, Finder
 from vertebra_mrf.volume.grid import Volume
 
 # In canonical mm.
-_CLICK_REACH = 20.0
+_CLICK_REACH = 14.0
 _PIN_REACH = 9.0
 
 
@@ -31,7 +31,7 @@ def row_at_click(guesses: Guesses, click_lps: np.ndarray) -> int | None:
     # Within the column of bodies, the nearest centre decides, or a corner could claim a click in the next body.
     from_centre = np.linalg.norm(click[:, 0], axis=1)
     gaps = np.minimum(gaps + 4, from_centre - 6)
-    return int(gaps.argmin()) if gaps.min() < _CLICK_REACH - 6 else None
+    return int(gaps.argmin()) if gaps.min() < _CLICK_REACH else None
 
 
 def row_at_pins(guesses: Guesses, codes: tuple[str, ...], pins_lps: Mapping[str, np.ndarray]) -> int | None:
@@ -62,8 +62,9 @@ def guess_from_pins(
     axes = nearest_rotation(spread + 20 * TURNS)  # the turn decides what few pins leave open
     laid_lps = (shape_mm - own_mm.mean(axis=0)) @ axes.swapaxes(1, 2) + pinned_lps.mean(axis=0)
     laid_lps[:, [codes.index(code) for code in pins_lps]] = pinned_lps
-    direct = finder.exact(medium, poses_of(laid_lps))
-    guesses = direct + finder.exact(medium, direct.poses) + finder.settle(medium, poses_of(laid_lps))
+    laid = poses_of(laid_lps)
+    direct = finder.exact(medium, laid)
+    guesses = direct + finder.exact(medium, direct.poses) + finder.settle(medium, laid)
     return guesses[[int(np.argmax(np.minimum(guesses.log_odds, 10) - 2 * _pin_gaps(guesses, codes, pins_lps)))]]
 
 

@@ -1,15 +1,15 @@
 """Saying how sure the result is, and what a person should look at."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import codes_at
-from vertebra_mrf.anatomy.levels import LEVELS
+from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS
 from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.renaming import NAME_DOUBT
-from vertebra_mrf.spine.chain import Chain, level_chances
+from vertebra_mrf.spine.chain import VARIANT_STEPS, Chain, level_chances
 from vertebra_mrf.spine.confidence import Calibration
 
 _SURE_NAME = 0.9
@@ -55,7 +55,7 @@ def is_anchored(chain: Chain) -> bool:
 
 
 def _is_variant(upper: str, lower: str) -> bool:
-    return lower in ("T13", "L6") or (upper, lower) in (("T11", "L1"), ("L4", "S1"))
+    return lower not in USUAL_LEVELS or VARIANT_STEPS.get((upper, lower), 1) < 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,23 +93,30 @@ def reviewed(found: Found, name: Name, pins_lps: Mapping[str, np.ndarray], calib
         reasons.append(f"The image is unclear at {', '.join(doubtful)}.")
     elif confidence < _SURE_VERTEBRA:
         reasons.append("The image is unclear at several of its points.")
-    vertebra = Vertebra(name.level, tuple(landmarks), confidence, name.confidence, name.runner_up, tuple(reasons))
-    return replace(vertebra, pose_centre_lps=as_point(found.points_lps[:4].mean(axis=0)))
+    centre_lps = as_point(found.points_lps[:4].mean(axis=0))
+    return Vertebra(
+        name.level, tuple(landmarks), confidence, name.confidence, name.runner_up, tuple(reasons), centre_lps
+    )
 
 
-def scan_notes(chain: Chain) -> list[str]:
-    notes = []
+def posture_notes(chain: Chain) -> list[str]:
+    """A note if the patient does not lie as the header says."""
     left, _, up = chain.guesses.poses.axes.mean(axis=0).T
-    turn_deg = abs(np.degrees(np.arctan2(left[1], left[0])))
     if up[2] < 0:
-        notes.append("The header has head and feet exchanged. The points and names follow the anatomy.")
-    elif turn_deg > 55:
-        cause = "prone was entered as supine, or the reverse" if turn_deg > 135 else "the patient lay on the side"
-        notes.append(
-            f"The spine is turned by about {round(turn_deg / 10) * 10} degrees from what the header says, "
-            f"as when {cause}. LT and RT are the patient's own left and right."
-        )
-    for upper, lower, step in zip(chain.levels, chain.levels[1:], chain.steps, strict=False):
-        if step > 1:
-            notes.append(f"{step - 1} vertebra(e) between {upper} and {lower} could not be seen, but were counted.")
-    return notes
+        return ["The header has head and feet exchanged. The points and names follow the anatomy."]
+    turn_deg = abs(np.degrees(np.arctan2(left[1], left[0])))
+    if turn_deg <= 55:
+        return []
+    cause = "prone was entered as supine, or the reverse" if turn_deg > 135 else "the patient lay on the side"
+    return [
+        f"The spine is turned by about {round(turn_deg / 10) * 10} degrees from what the header says, "
+        f"as when {cause}. LT and RT are the patient's own left and right."
+    ]
+
+
+def gap_notes(chain: Chain) -> list[str]:
+    return [
+        f"{step - 1} vertebra(e) between {upper} and {lower} could not be seen, but were counted."
+        for upper, lower, step in zip(chain.levels, chain.levels[1:], chain.steps, strict=False)
+        if step > 1
+    ]

@@ -69,3 +69,8 @@ def remove_unfinished(folder: Path) -> None:
 
 def _cannot_write(path: PathLike, reason: str | None) -> InputError:
     return InputError(f"Cannot write '{path}' ({reason}); choose another place.")
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(data)

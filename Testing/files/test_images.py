@@ -92,13 +92,15 @@ def test_gzip_in_several_members_or_under_the_wrong_name(tmp_path):
         assert_is_ramp(read_volume(tmp_path / name))
 
 
-def test_only_unusual_nifti_needs_nibabel(tmp_path, monkeypatch):
-    plain = saved(nifti_of(Volume(ramp().voxels_kji.astype(np.float32), GRID)), tmp_path / "a.nii.gz")
-    tilted = saved(nifti_of(ramp(TILTED_GRID)), tmp_path / "b.nii.gz")
+def test_only_nifti_needs_nibabel(tmp_path, monkeypatch):
+    nifti = saved(nifti_of(ramp()), tmp_path / "a.nii.gz")
     monkeypatch.setitem(sys.modules, "nibabel", None)
-    assert_is_ramp(read_volume(plain))
+    write_volume(tmp_path / "a.nrrd", ramp())
+    assert_is_ramp(read_volume(tmp_path / "a.nrrd"))
     with pytest.raises(NibabelMissingError, match="install it"):
-        read_volume(tilted)
+        read_volume(nifti)
+    with pytest.raises(NibabelMissingError):
+        write_volume(tmp_path / "b.nii", ramp())
 
 
 def test_an_image_in_memory_is_viewed_and_kept_alive():

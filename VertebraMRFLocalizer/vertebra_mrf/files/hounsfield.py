@@ -3,6 +3,7 @@
 import numpy as np
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.limits import check_ct_voxel_size
 from vertebra_mrf.volume.grid import Volume
 
 _SAMPLES = 50_000
@@ -14,12 +15,13 @@ def is_ct(volume: Volume) -> bool:
 
 
 def require_ct(volume: Volume) -> None:
-    """Refuse a 2D image, or values that are not Hounsfield units. A tight crop with no air in it passes."""
+    """Refuse a 2D image, an impossible voxel size, or values that are not Hounsfield units. A tight crop passes."""
     if volume.is_2d:
         raise InputError(
             "This is a 2D image and the model needs a 3D CT; give the whole scan (for DICOM, its folder), "
             "or a model trained with the gvf preset."
         )
+    check_ct_voxel_size(volume.ijk_to_lps, volume.size_ijk.tolist(), "The scan")
     if cause := _why_not_hounsfield(volume):
         raise InputError(f"The values are not Hounsfield units: {cause}; give the CT as the scanner wrote it.")
 

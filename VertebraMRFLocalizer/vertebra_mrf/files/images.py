@@ -1,7 +1,10 @@
 """Reading and writing images: the one door for every format."""
 
 import math
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,13 +12,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.atomic import PathLike, atomic_path
+from vertebra_mrf.files.atomic import PathLike, write_bytes
 from vertebra_mrf.files.dicom import read_dicom
 from vertebra_mrf.files.dicom_frames import looks_like_dicom
 from vertebra_mrf.files.itk import from_sitk, grey, itk_name, read_header, read_voxels
-from vertebra_mrf.files.limits import check_geometry, no_orientation
-from vertebra_mrf.files.nifti import is_sheared, read_nifti, write_sheared_nifti
-from vertebra_mrf.files.text_headers import read_with_text_header
+from vertebra_mrf.files.limits import check_geometry, no_orientation, no_temporary_room
+from vertebra_mrf.files.nifti import HEADER_SUFFIXES, VOXEL_SUFFIXES, encode_nifti, pair_of, read_nifti
+from vertebra_mrf.files.text_headers import detached_files, read_with_text_header, require_whole
 from vertebra_mrf.volume.grid import AIR_HU, Volume
 
 ImageSource: TypeAlias = PathLike | sitk.Image | Volume
@@ -30,7 +33,7 @@ _PICTURE_IO = {
     ".tiff": "TIFFImageIO",
     ".bmp": "BMPImageIO",
 }
-SCAN_SUFFIXES = (*_NIFTI, *_SCAN_IO)
+SCAN_SUFFIXES = (*_NIFTI, *HEADER_SUFFIXES, *_SCAN_IO, ".zip")
 PICTURE_SUFFIXES = tuple(_PICTURE_IO)
 VOLUME_SUFFIXES = (*SCAN_SUFFIXES, *PICTURE_SUFFIXES, ".dcm")
 
@@ -55,7 +58,7 @@ def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
         elif not isinstance(source, Volume):
             volume = _read_path(Path(source), series)
         elif source.voxels_kji.ndim == 4:  # Slicer's colour pictures
-            volume = Volume(grey(source.voxels_kji, name), source.ijk_to_lps)
+            volume = replace(source, voxels_kji=grey(source.voxels_kji, name))
         else:
             volume = source
     except OSError as error:
@@ -64,6 +67,20 @@ def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
         raise InputError(f"{name} does not fit into this computer's memory; crop it to the spine.") from error
     check_geometry(volume.ijk_to_lps, volume.size_ijk.tolist(), name)
     return _finite(volume, in_place=not isinstance(source, Volume | sitk.Image))
+
+
+def data_files(path: Path) -> list[Path]:
+    """The other files that a scan file is read from, such as the .raw of a .mhd. They need not exist."""
+    with suppress(OSError, ValueError, TypeError):  # reading the scan will name the cause
+        if suffix_of(path, tuple(_SCAN_IO)):
+            return detached_files(path)
+        return [part for part in pair_of(path) if part != path]
+    return []
+
+
+def has_series(path: Path) -> bool:
+    """Whether `series` can matter: for a folder, a zip, a DICOMDIR or a DICOM file."""
+    return path.is_dir() or suffix_of(path, (*VOLUME_SUFFIXES, *VOXEL_SUFFIXES)) in ("", ".zip", ".dcm")
 
 
 def to_sitk(volume: Volume) -> sitk.Image:
@@ -77,22 +94,31 @@ def to_sitk(volume: Volume) -> sitk.Image:
 
 def write_volume(path: PathLike, volume: Volume, metadata: Mapping[str, str] | None = None) -> None:
     """Write NIfTI, NRRD or MetaImage, as the suffix says, keeping a sheared grid. NIfTI drops most `metadata`."""
-    suffix = suffix_of(Path(path), _WRITABLE)
-    if not suffix:
-        raise InputError(f"Cannot write a volume as '{path}'; end the name in {', '.join(_WRITABLE)}.")
-    with atomic_path(path) as temporary:
-        plain = temporary.with_name(f"volume{suffix}")  # ITK's writers know only lower-case suffixes
-        if suffix in _NIFTI and is_sheared(volume.ijk_to_lps):
-            write_sheared_nifti(plain, volume)
-        else:
-            image = to_sitk(volume)
-            for key, value in (metadata or {}).items():
-                image.SetMetaData(key, value)
-            try:
-                sitk.WriteImage(image, itk_name(plain), useCompression=True)
-            except RuntimeError as error:
-                raise InputError(f"Cannot write '{path}'; check that the disk has room.") from error
-        plain.replace(temporary)
+    write_bytes(path, encode_volume(volume, str(path), metadata))
+
+
+def encode_volume(volume: Volume, suffix: str, metadata: Mapping[str, str] | None = None) -> bytes:
+    """The whole file for a suffix, or for a name that ends in one. The same volume always gives the same bytes.
+
+    Of `metadata`, NIfTI keeps only `ITK_FileNotes`, as its description.
+    """
+    kind, metadata = suffix_of(Path(suffix), _WRITABLE), metadata or {}
+    if not kind:
+        raise InputError(f"Cannot write a volume as '{suffix}'; end the name in {', '.join(_WRITABLE)}.")
+    if kind in _NIFTI:
+        return encode_nifti(volume, zipped=kind == ".nii.gz", description=metadata.get("ITK_FileNotes", ""))
+    image = to_sitk(volume)
+    for key, value in metadata.items():
+        image.SetMetaData(key, value)
+    try:
+        with tempfile.TemporaryDirectory(prefix="vertebra-mrf-") as folder:
+            path = Path(folder, f"volume{kind}")
+            sitk.WriteImage(image, itk_name(path), useCompression=True)
+            del image
+            require_whole(path, _SCAN_IO[kind])  # ITK reports success on a full disk
+            return path.read_bytes()
+    except (OSError, RuntimeError, InputError) as error:
+        raise no_temporary_room(f"write a {kind} file") from error
 
 
 def _read_path(path: Path, series: str | None) -> Volume:
@@ -101,7 +127,7 @@ def _read_path(path: Path, series: str | None) -> Volume:
         return read_dicom(path, series)
     if path.stat().st_size == 0:
         raise InputError(f"{source} is empty; copy or export it again.")
-    if suffix in _NIFTI:
+    if suffix in (*_NIFTI, *HEADER_SUFFIXES) or (suffix_of(path, VOXEL_SUFFIXES) and not looks_like_dicom(path)):
         return read_nifti(path)
     if suffix in _SCAN_IO:
         return read_with_text_header(path, _SCAN_IO[suffix])
@@ -123,4 +149,4 @@ def _finite(volume: Volume, *, in_place: bool) -> Volume:
     blank = AIR_HU if (voxels[::2, ::4, ::4] < -20).any() else 0  # MR and radiographs start at 0
     for plane in clean:
         plane[~np.isfinite(plane)] = blank
-    return Volume(clean, volume.ijk_to_lps)
+    return replace(volume, voxels_kji=clean)

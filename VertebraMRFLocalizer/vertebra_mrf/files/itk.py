@@ -1,5 +1,7 @@
 """Between SimpleITK and `Volume`."""
 
+import locale
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +23,13 @@ class _Buffer:
 
 
 def itk_name(path: Path) -> str:
-    """The path as SimpleITK takes it."""
+    """The path as SimpleITK takes it. Every path that goes to SimpleITK must pass through here."""
     name = str(path)
     if name.encode(errors="replace").decode() != name:
         raise InputError(f"The path {name!a} is not valid Unicode; rename the file or folder.")
+    if sys.platform == "win32" and not name.isascii():
+        # ITK hands UTF-8 to fopen, which decodes it by the C locale. LC_ALL would change the decimal point too.
+        locale.setlocale(locale.LC_CTYPE, ".UTF-8")
     return name
 
 

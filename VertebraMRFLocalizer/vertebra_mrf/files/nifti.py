@@ -1,163 +1,227 @@
-"""NIfTI. SimpleITK reads the header, or nibabel where it refuses; the voxels are streamed straight into one array.
-
-SimpleITK's own voxel reader is no faster and needs twice the memory. In silence, it also fills a truncated file with
-zeros, ignores gzip's checksum, turns NaN into 0 (which is water), and takes `x.nii.gz`'s voxels from `x.nii`.
-"""
+"""NIfTI 1 and 2, as one file or as a .hdr and .img pair, through nibabel. The sform rules over the qform and pixdim."""
 
 import gzip
 import io
 import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.itk import ijk_to_lps_of, read_header
-from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_size, no_orientation, truncated
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.files.limits import (
+    MAX_DEFLATE_RATIO,
+    check_geometry,
+    check_size,
+    no_orientation,
+    spans_volume,
+    truncated,
+)
+from vertebra_mrf.volume.grid import Volume, box_corners, transformed
+
+HEADER_SUFFIXES = (".hdr", ".hdr.gz")
+VOXEL_SUFFIXES = (".img", ".img.gz")
 
 _FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and micrometres
-_DTYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
-_CHUNK_VOXELS = 1 << 19
+_QUATERNION = ("quatern_b", "quatern_c", "quatern_d")
+_PLACEMENT = (
+    *("qform_code", *_QUATERNION, "qoffset_x", "qoffset_y", "qoffset_z"),
+    *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units"),
+)
+_CHUNK_VOXELS = 1 << 18
+_AGREEMENT_MM = 1.0  # a quaternion in single precision is good to about half of this across a body
 
 
 class NibabelMissingError(InputError):
     """This file needs the package nibabel, which is not installed."""
 
 
-@dataclass(frozen=True)
-class _Header:
-    size: tuple[int, ...]
-    datatype: int
-    offset: int
-    slope: float
-    intercept: float
-    is_oriented: bool
-    ijk_to_lps: np.ndarray
-
-
 def is_sheared(ijk_to_world: np.ndarray) -> bool:
-    """Whether the axes are further from orthogonal than SimpleITK's NIfTI code accepts."""
+    """Whether the axes are further from orthogonal than Slicer's NIfTI reader accepts."""
     linear = ijk_to_world[:3, :3]
     lengths = np.linalg.norm(linear, axis=0)
     return bool((np.abs(np.triu(linear.T @ linear, 1)) > 5e-5 * np.outer(lengths, lengths)).any())
 
 
+def pair_of(path: Path) -> tuple[Path, Path]:
+    """The file of the header and that of the voxels, given either. For a .nii they are the same."""
+    for own, others in ((HEADER_SUFFIXES, VOXEL_SUFFIXES), (VOXEL_SUFFIXES, HEADER_SUFFIXES)):
+        for n, suffix in enumerate(own):
+            if path.name.lower().endswith(suffix):
+                other = _sibling(path, path.name[: -len(suffix)], (others[n], others[1 - n]))
+                return (path, other) if own is HEADER_SUFFIXES else (other, path)
+    return path, path
+
+
 def read_nifti(path: Path) -> Volume:
-    """A .nii or .nii.gz file, placed as Slicer places it unless its sform is sheared. NaN is kept."""
-    source = f"'{path}'"
-    with path.open("rb") as file:
-        zipped = file.read(2) == b"\x1f\x8b"
+    """The volume, with a note if its header places it in two ways. NaN is kept."""
+    source, nibabel = f"'{path}'", _nibabel()
+    header_path, voxel_path = pair_of(path)
+    if missing := [part.name for part in (header_path, voxel_path) if not part.exists()]:
+        raise InputError(f"{source} is one half of a pair; put '{missing[0]}' beside it.")
     try:
-        with gzip.open(path) if zipped else path.open("rb") as stream:
-            start = stream.read(540)
-            if start[344:348] != b"n+1\0" and start[4:8] != b"n+2\0":
-                raise truncated(source)
-            header = _itk_header(path) or _nibabel_header(path, start)
-            check_size(header.size, source)
-            if not header.is_oriented and math.prod(header.size[2:]) > 1:
-                raise no_orientation(source)
-            if header.datatype not in _DTYPES:
-                raise InputError(f"{source} holds colours or complex numbers; export it with grey values.")
-            stored = np.dtype(("<" if start[0] else ">") + _DTYPES[header.datatype])  # it starts with its own length
-            room = path.stat().st_size * (MAX_DEFLATE_RATIO if zipped else 1)
-            if not 0 < header.offset <= room - math.prod(header.size) * stored.itemsize:
-                raise truncated(source)
-            return Volume(_read_voxels(stream, header, stored), header.ijk_to_lps)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise truncated(source) from error
-
-
-def write_sheared_nifti(path: Path, volume: Volume) -> None:
-    """Write the exact grid as the sform, which SimpleITK would straighten."""
-    image = _nibabel(path).Nifti1Image(volume.voxels_kji.T, _FLIP_RAS_LPS @ volume.ijk_to_lps)
-    image.set_qform(image.affine, "scanner")  # the nearest orthogonal grid, without which ITK opens nothing
-    image.set_sform(_FLIP_RAS_LPS @ volume.ijk_to_lps, "scanner")
-    image.header.set_xyzt_units("mm")
-    image.to_filename(path)
-
-
-def _read_voxels(stream: io.BufferedIOBase, header: _Header, stored: np.dtype) -> np.ndarray:
-    scaled = math.isfinite(header.slope + header.intercept) and header.slope != 0
-    scaled = scaled and (header.slope, header.intercept) != (1, 0)
-    dtype = np.float32 if scaled or stored.kind == "f" else stored.newbyteorder("=")
-    voxels = np.empty(math.prod(header.size), dtype)
-    stream.seek(header.offset)
-    for start in range(0, len(voxels), _CHUNK_VOXELS):
-        chunk = voxels[start : start + _CHUNK_VOXELS]
-        data = stream.read(len(chunk) * stored.itemsize)
-        if len(data) < len(chunk) * stored.itemsize:
-            raise EOFError
-        chunk[:] = np.frombuffer(data, stored)
-        if scaled:
-            chunk *= header.slope
-            chunk += header.intercept
-    stream.read(1 << 20)  # gzip compares its checksum on reaching the end
-    return voxels.reshape((*header.size, 1, 1)[2::-1])
-
-
-def _itk_header(path: Path) -> _Header | None:
-    if not path.name.endswith((".nii", ".nii.gz", ".NII", ".NII.GZ")):
-        return None
-    try:
-        reader = read_header(path, "NiftiImageIO")
+        header = _read_header(header_path, is_pair=header_path != voxel_path)
+        size = header.get_data_shape()
+        check_size(size, source)
+        ijk_to_lps, notes = _placement(header, source)
+        check_geometry(ijk_to_lps, (*size, 1, 1)[:3], source)
+        if header.get_data_dtype().kind not in "iuf":
+            raise InputError(f"{source} holds colours or complex numbers; export it with grey values.")
+        voxels = _read_voxels(voxel_path, header)
     except InputError:
-        return None  # NIfTI-2, or a sheared sform with no qform
-
-    def number(key: str) -> float:
-        return float(reader.GetMetaData(key))
-
-    sform = np.array([*(reader.GetMetaData(f"srow_{axis}").split() for axis in "xyz"), (0, 0, 0, 1)], dtype=float)
-    sheared = number("sform_code") > 0 and is_sheared(sform)  # SimpleITK would fall back on the qform
-    return _Header(
-        size=tuple(int(number(f"dim[{axis + 1}]")) for axis in range(int(number("dim[0]")))),
-        datatype=int(number("datatype")),
-        offset=int(number("vox_offset")),
-        slope=number("scl_slope"),
-        intercept=number("scl_inter"),
-        is_oriented=number("qform_code") > 0 or number("sform_code") > 0,
-        ijk_to_lps=_to_lps_mm(sform, int(number("xyzt_units"))) if sheared else ijk_to_lps_of(reader),
-    )
-
-
-def _nibabel_header(path: Path, start: bytes) -> _Header:
-    nibabel = _nibabel(path)
-    kind = nibabel.Nifti2Header if start[4:8] == b"n+2\0" else nibabel.Nifti1Header
-    try:
-        header = kind(start[: kind.sizeof_hdr], check=False)
-        return _Header(
-            size=header.get_data_shape(),
-            datatype=int(header["datatype"]),
-            offset=header.get_data_offset(),
-            slope=float(header["scl_slope"]),
-            intercept=float(header["scl_inter"]),
-            is_oriented=header["qform_code"] > 0 or header["sform_code"] > 0,
-            ijk_to_lps=_to_lps_mm(header.get_best_affine(), int(header["xyzt_units"])),
-        )
+        raise
     except (
-        nibabel.spatialimages.HeaderDataError,
-        nibabel.wrapstruct.WrapStructError,
-        ValueError,
-        OverflowError,
+        *(nibabel.spatialimages.HeaderDataError, nibabel.wrapstruct.WrapStructError),
+        *(EOFError, zlib.error, gzip.BadGzipFile, KeyError, ValueError, OverflowError),
     ) as error:
-        raise truncated(f"'{path}'") from error
+        raise truncated(source) from error
+    return Volume(voxels, ijk_to_lps, notes=notes, nifti_header={key: header[key].tolist() for key in _PLACEMENT})
 
 
-def _to_lps_mm(ijk_to_ras: np.ndarray, xyzt_units: int) -> np.ndarray:
-    matrix = _FLIP_RAS_LPS @ ijk_to_ras
-    matrix[:3] *= _MM_PER_UNIT.get(xyzt_units & 7, 1.0)
-    return matrix
+def encode_nifti(volume: Volume, *, zipped: bool, description: str = "") -> bytes:
+    """A NIfTI-1 file, placed by the header that the volume came with if that still describes its grid."""
+    image = _nibabel().Nifti1Image(volume.voxels_kji.T, None, dtype=volume.voxels_kji.dtype)
+    if volume.nifti_header and _describes(volume.nifti_header, volume):
+        for key, value in volume.nifti_header.items():
+            image.header[key] = value
+    else:
+        ijk_to_ras = _FLIP_RAS_LPS @ volume.ijk_to_lps
+        image.header.set_qform(ijk_to_ras, "scanner")  # the nearest orthogonal grid, without which ITK opens nothing
+        image.header.set_sform(ijk_to_ras, "scanner")
+        image.header.set_xyzt_units("mm")
+    image.header["descrip"] = description.encode()
+    if not zipped:
+        return image.to_bytes()
+    buffer = io.BytesIO()
+    with gzip.GzipFile("", "wb", 6, buffer, mtime=0) as stream:
+        image.to_stream(stream)
+    return buffer.getvalue()
 
 
-def _nibabel(path: Path) -> Any:
+def _sibling(path: Path, stem: str, suffixes: tuple[str, str]) -> Path:
+    """The first that exists, with its suffix in any case."""
+    for suffix in suffixes:
+        if (exact := path.with_name(stem + suffix)).exists():
+            return exact
+        for other in sorted(path.parent.iterdir()):
+            if other.name.startswith(stem) and other.name[len(stem) :].lower() == suffix:
+                return other
+    return path.with_name(stem + suffixes[0])
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
+    """Unzipped if its content says so, whatever its name."""
+    with path.open("rb") as file:
+        yield gzip.GzipFile(fileobj=file) if file.peek(3)[:3] == b"\x1f\x8b\x08" else file
+
+
+def _read_header(path: Path, *, is_pair: bool) -> Any:
+    nibabel = _nibabel()
+    with _opened(path) as stream:
+        start = stream.read(nibabel.Nifti2Header.sizeof_hdr)
+    for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
+        if kind.may_contain_header(start):
+            header = kind(start[: kind.sizeof_hdr], check=False)  # its repairs would invent a voxel size of 1
+            header["vox_offset"] = max(header["vox_offset"], 0 if is_pair else kind.single_vox_offset)
+            header["scl_inter"] = header["scl_inter"] if np.isfinite(header["scl_inter"]) else 0
+            return header
+    if nibabel.AnalyzeHeader.may_contain_header(start):
+        raise no_orientation(f"'{path}'")
+    raise truncated(f"'{path}'")
+
+
+def _placement(header: Any, source: str) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The map from voxels to LPS millimetres, and what the user should know of it."""
+    size = np.array((*header.get_data_shape(), 1, 1)[:3])
+    sform, qform = _forms(header)
+    ijk_to_lps = qform if sform is None else sform
+    if ijk_to_lps is None:
+        if size[2] > 1:
+            raise no_orientation(source)
+        return np.diag([*(_pixdim_mm(header)[:2]), 1.0, 1.0]), ()
+    if header["dim"][0] < 3:
+        ijk_to_lps[2], ijk_to_lps[:2, 2] = (0, 0, 1, 0), 0
+        return ijk_to_lps, ()
+    elsewhere = "so a viewer that goes by the {} shows the scan elsewhere than these results."
+    if sform is None:
+        unusable = "The sform of this NIfTI file is unusable, so its qform was used."
+        return ijk_to_lps, (unusable,) if header["sform_code"] > 0 else ()
+    if qform is not None:
+        corners = box_corners(np.zeros(3), size - 1)
+        apart_mm = np.linalg.norm(transformed(sform, corners) - transformed(qform, corners), axis=1).max()
+        if apart_mm > _AGREEMENT_MM:
+            cause = f"The qform and sform of this NIfTI file disagree by up to {apart_mm:.0f} mm"
+            return sform, (f"{cause}; the sform was used, {elsewhere.format('qform')}",)
+    if (np.abs(np.linalg.norm(sform[:3, :3], axis=0) - _pixdim_mm(header)) * (size - 1)).max() > _AGREEMENT_MM:
+        cause = "The voxel size (pixdim) and sform of this NIfTI file disagree"
+        return sform, (f"{cause}; the sform was used, {elsewhere.format('voxel size')}",)
+    return sform, ()
+
+
+def _forms(header: Any) -> list[np.ndarray | None]:
+    """The sform and the qform in LPS millimetres. One that is not set, or that spans no volume, is None."""
+    # nibabel refuses what the standard's own library accepts: a qfac of 0, and a quaternion rounded to above 1.
+    lenient, length = header.copy(), math.hypot(*(float(header[key]) for key in _QUATERNION))
+    lenient["pixdim"][:4] = (-1 if header["pixdim"][0] < 0 else 1, *np.abs(header["pixdim"][1:4]))
+    if math.prod(header.get_data_shape()[2:]) == 1 and not header["pixdim"][3]:
+        lenient["pixdim"][3] = 1
+    for key in _QUATERNION if 1 < length < 1.01 else ():
+        lenient[key] = header[key] / length
+    forms: list[np.ndarray | None] = [None, None]
+    for n, (code, form) in enumerate((("sform_code", lenient.get_sform), ("qform_code", lenient.get_qform))):
+        with suppress(ValueError), np.errstate(invalid="ignore"):
+            if header[code] > 0 and spans_volume(ijk_to_ras := form()):
+                forms[n] = np.diag([_mm_per_unit(header)] * 3 + [1.0]) @ _FLIP_RAS_LPS @ ijk_to_ras
+    return forms
+
+
+def _mm_per_unit(header: Any) -> float:
+    return _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
+
+
+def _pixdim_mm(header: Any) -> np.ndarray:
+    return np.abs(header["pixdim"][1:4].astype(float)) * _mm_per_unit(header)
+
+
+def _describes(fields: Mapping[str, Any], volume: Volume) -> bool:
+    header = _nibabel().Nifti1Header()
+    header.set_data_shape(volume.voxels_kji.T.shape)
+    for key, value in fields.items():
+        header[key] = value
+    form = next((form for form in _forms(header) if form is not None), None)
+    return form is not None and np.allclose(form, volume.ijk_to_lps, rtol=1e-5, atol=1e-4)
+
+
+def _read_voxels(path: Path, header: Any) -> np.ndarray:
+    """In pieces: all at once, nibabel holds two copies, and scales them in double precision."""
+    size, stored, offset = header.get_data_shape(), header.get_data_dtype(), header.get_data_offset()
+    slope, intercept = header.get_slope_inter()
+    scaling, count = (slope or 1.0, intercept or 0.0), math.prod(size)
+    with _opened(path) as stream:
+        room = path.stat().st_size * (MAX_DEFLATE_RATIO if isinstance(stream, gzip.GzipFile) else 1)
+        if offset + count * stored.itemsize > room:
+            raise truncated(f"'{path}'")
+        proxy = _nibabel().arrayproxy.ArrayProxy(stream, ((count,), stored, offset, *scaling), mmap=False)
+        voxels = np.empty(count, np.float32 if scaling != (1, 0) or stored.kind == "f" else stored.newbyteorder("="))
+        try:
+            for start in range(0, count, _CHUNK_VOXELS):
+                voxels[start : start + _CHUNK_VOXELS] = proxy[start : start + _CHUNK_VOXELS]
+        except OSError as error:
+            if error.errno:
+                raise
+            raise truncated(f"'{path}'") from error  # nibabel's word for too few bytes
+        stream.read(1 << 20)  # gzip compares its checksum on reaching the end
+    return voxels.reshape((*size, 1, 1)[2::-1])
+
+
+def _nibabel() -> Any:
     try:
         import nibabel
     except ImportError as error:
-        raise NibabelMissingError(
-            f"'{path.name}' is a kind of NIfTI file that needs the Python package nibabel; install it and try again."
-        ) from error
+        raise NibabelMissingError("A NIfTI file needs the Python package nibabel; install it and try again.") from error
     return nibabel

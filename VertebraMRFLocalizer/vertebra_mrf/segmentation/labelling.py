@@ -13,7 +13,8 @@ Surface = tuple[np.ndarray, np.ndarray]
 
 
 def empty_labels(grid: Volume) -> Volume:
-    return Volume(np.zeros(grid.voxels_kji.shape, np.uint8), grid.ijk_to_lps)
+    """Zeros on a scan's grid. They keep its NIfTI header, so that every viewer lays the mask over the scan."""
+    return Volume(np.zeros(grid.voxels_kji.shape, np.uint8), grid.ijk_to_lps, nifti_header=grid.nifti_header)
 
 
 def label_map(grid: Volume, surfaces: Mapping[int, Surface]) -> Volume:

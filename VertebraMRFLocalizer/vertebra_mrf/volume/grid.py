@@ -1,12 +1,23 @@
 """A voxel array and its place in the patient."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 AIR_HU = -1024
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Where slices are missing: between the real ones at `low_mm` and `high_mm` along their unit normal."""
+
+    normal_lps: tuple[float, float, float]
+    low_mm: float
+    high_mm: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,10 +25,16 @@ class Volume:
     """Voxels indexed `[k, j, i]`, and the 4 x 4 map from `(i, j, k)` to LPS millimetres, which may be sheared.
 
     A 2D image is one slice at z = 0. Voxels are finite; the array may be a view of the caller's and is never written.
+    `notes` are sentences for the user about the file. Voxels in `gaps` are interpolated. `nifti_header` holds the
+    fields that placed a NIfTI file, by name, so that a mask can be written with the same ones.
     """
 
     voxels_kji: np.ndarray
     ijk_to_lps: np.ndarray
+    _: KW_ONLY
+    notes: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    nifti_header: Mapping[str, Any] | None = None
 
     @cached_property
     def lps_to_ijk(self) -> np.ndarray:
@@ -56,6 +73,14 @@ class Volume:
     def contains(self, points_lps: np.ndarray) -> np.ndarray:
         return self.depth_mm(points_lps) >= 0
 
+    def touches_gap(self, points_lps: np.ndarray, margin_mm: float) -> bool:
+        """Whether the span of (n, 3) points across the slices, widened by the margin, meets a gap. NaN is ignored."""
+        for gap in self.gaps:
+            heights_mm = np.reshape(points_lps, (-1, 3)) @ gap.normal_lps
+            if (heights_mm > gap.low_mm - margin_mm).any() and (heights_mm < gap.high_mm + margin_mm).any():
+                return True
+        return False
+
     def crop(self, points_lps: np.ndarray, margin_mm: float) -> "Volume":
         """A view of the voxels round (n, 3) points. It holds at least one voxel."""
         ijk = self.to_ijk(np.reshape(points_lps, (-1, 3)))
@@ -64,7 +89,8 @@ class Volume:
         high = np.clip(np.ceil(ijk.max(axis=0) + margin), low, self.size_ijk - 1).astype(int) + 1
         ijk_to_lps = self.ijk_to_lps.copy()
         ijk_to_lps[:3, 3] = self.to_lps(low)
-        return Volume(self.voxels_kji[low[2] : high[2], low[1] : high[1], low[0] : high[0]], ijk_to_lps)
+        voxels = self.voxels_kji[low[2] : high[2], low[1] : high[1], low[0] : high[0]]
+        return Volume(voxels, ijk_to_lps, notes=self.notes, gaps=self.gaps)
 
 
 def box_corners(low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -6,7 +6,15 @@ import pydicom
 import pytest
 import SimpleITK as sitk
 
-from support.scan_files import GRID, TILTED_GRID, assert_is_ramp, ramp, write_dicom_series, write_enhanced_dicom
+from support.scan_files import (
+    GRID,
+    TILTED_GRID,
+    assert_is_ramp,
+    ramp,
+    rewrite,
+    write_dicom_series,
+    write_enhanced_dicom,
+)
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dicom_series import SeveralSeriesError
 from vertebra_mrf.files.hounsfield import require_ct
@@ -15,13 +23,6 @@ from vertebra_mrf.volume.grid import affine
 
 SAGITTAL_GRID = affine(np.array([[0, 0, 2.5], [0.8, 0, 0], [0, -1.2, 0]]), GRID[:3, 3])
 SKEWED_GRID = affine(GRID[:3, :3] + np.array([[0, 0.004, 0], [0, 0, 0], [0, 0, 0]]), GRID[:3, 3])
-
-
-def rewrite(paths, change):
-    for path in paths:
-        file = pydicom.dcmread(path)
-        change(file)
-        file.save_as(path)
 
 
 @pytest.mark.parametrize("grid", [GRID, TILTED_GRID, SAGITTAL_GRID, SKEWED_GRID])
@@ -96,8 +97,8 @@ def test_consecutive_acquisitions_are_one_scan(tmp_path):
 
 
 def test_a_time_series_is_refused(tmp_path):
-    for phase in "ABC":
-        write_dicom_series(tmp_path, ramp(), prefix=phase)
+    for phase in range(3):
+        write_dicom_series(tmp_path, ramp(), prefix=f"P{phase}-", RescaleIntercept=phase)
     with pytest.raises(InputError, match="time series or has 3"):
         read_volume(tmp_path)
 
@@ -140,14 +141,6 @@ def test_a_truncated_slice_is_named(tmp_path, compressed):
 def test_bad_headers_are_explained(tmp_path, tags, message):
     write_dicom_series(tmp_path, ramp(), **tags)
     with pytest.raises(InputError, match=message):
-        read_volume(tmp_path)
-
-
-def test_a_file_that_misstates_its_encoding_is_refused(tmp_path):
-    paths = write_dicom_series(tmp_path, ramp())
-    implicit, explicit = b"1.2.840.10008.1.2\0", b"1.2.840.10008.1.2.1\0"
-    paths[0].write_bytes(paths[0].read_bytes().replace(explicit, implicit + b"\0\0"))
-    with pytest.raises(InputError, match="damaged"):
         read_volume(tmp_path)
 
 

@@ -1,18 +1,16 @@
-"""The whole localiser on one real scan in the forms that users bring."""
+"""The whole localiser on one scan in the forms that users bring."""
 
 import numpy as np
 import pytest
 
-from support.scan_files import nifti_of, write_dicom_series
-from vertebra_mrf.files.images import read_volume
+from support.scan_files import nifti_of, write_dicom_series, zip_folder
 from vertebra_mrf.localizing import localize
 from vertebra_mrf.volume.grid import Volume, affine
 
 
 @pytest.fixture(scope="module")
-def clean(spine_ct):
-    volume = read_volume(spine_ct / "crlm-1004.nii.gz")
-    return volume, localize(volume).points_lps
+def clean(demo_volume, demo_result):
+    return demo_volume, demo_result.points_lps
 
 
 def turned_axes(volume, folder):
@@ -40,7 +38,17 @@ def as_nifti(volume, folder):
     return folder / "ct.nii"
 
 
+def as_two_passes(volume, folder):
+    """The upper half's field lies four rows further back."""
+    half, shift = len(volume.voxels_kji) // 2, affine(np.eye(3), np.array([0, 4, 0]))
+    upper = Volume(np.roll(volume.voxels_kji, -4, axis=1), volume.ijk_to_lps @ shift)
+    write_dicom_series(folder / "ct" / "0", volume, slices=range(half), AcquisitionNumber=1)
+    write_dicom_series(folder / "ct" / "1", upper, slices=range(half, len(upper.voxels_kji)), AcquisitionNumber=2)
+    return zip_folder(folder / "ct", folder / "ct.zip")
+
+
 FORMS = {
+    "two passes in a zip": as_two_passes,
     "turned axes": turned_axes,
     "tilted NIfTI": lambda volume, folder: as_nifti(tilted(volume), folder),
     "tilted DICOM": lambda volume, folder: write_dicom_series(folder, tilted(volume))[0].parent,

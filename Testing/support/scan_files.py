@@ -1,7 +1,10 @@
 """Scans written as users' files, by pydicom and nibabel, for the readers to read."""
 
+import zipfile
+
 import nibabel
 import numpy as np
+import pydicom
 from pydicom.dataset import Dataset, FileDataset, FileMetaDataset
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, generate_uid
 
@@ -52,6 +55,20 @@ def write_dicom_series(folder, volume, *, slices=None, number=2, prefix="IM", **
     return paths
 
 
+def rewrite(paths, change):
+    for path in paths:
+        file = pydicom.dcmread(path)
+        change(file)
+        file.save_as(path)
+
+
+def zip_folder(folder, path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in sorted(folder.rglob("*")):
+            archive.write(file, file.relative_to(folder))
+    return path
+
+
 def write_enhanced_dicom(path, volume, intercepts):
     """One multi-frame file with its frames shuffled, and an intercept for each."""
     order = np.random.default_rng(1).permutation(len(volume.voxels_kji))
@@ -80,6 +97,7 @@ def _image(path, sop_class, pixels, number):
     file.SOPClassUID, file.SOPInstanceUID = sop_class, meta.MediaStorageSOPInstanceUID
     file.SeriesNumber, file.SeriesInstanceUID = number, f"1.2.3.{number}"
     file.Modality, file.ImageType = "CT", ["ORIGINAL", "PRIMARY", "AXIAL"]
+    file.StudyInstanceUID = "1.2.3"
     file.PatientName, file.SeriesDescription = "Secret^Name", "Secret description"
     file.Rows, file.Columns = pixels.shape[-2:]
     file.SamplesPerPixel, file.PhotometricInterpretation, file.PixelRepresentation = 1, "MONOCHROME2", 1

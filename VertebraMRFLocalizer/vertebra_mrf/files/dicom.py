@@ -1,98 +1,115 @@
-"""A DICOM folder or file as a volume. pydicom places each slice, and SimpleITK decodes its pixels."""
+"""A DICOM folder, file or zip as a volume."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.dicom_frames import Frame, looks_like_dicom, read_frames
-from vertebra_mrf.files.dicom_series import Stack, choose_stack
-from vertebra_mrf.files.itk import read_header, read_voxels
-from vertebra_mrf.files.limits import check_size, truncated
-from vertebra_mrf.threads import thread_map
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.files.dicom_folders import group_folders
+from vertebra_mrf.files.dicom_frames import File, Frame, first_bytes, is_dicomdir, looks_like_dicom, read_dicom_header
+from vertebra_mrf.files.dicom_grid import assemble
+from vertebra_mrf.files.dicom_pixels import read_pixels
+from vertebra_mrf.files.dicom_series import choose_stack
+from vertebra_mrf.files.dicom_stacks import Stack, stacks_of
+from vertebra_mrf.files.limits import truncated
+from vertebra_mrf.volume.grid import Volume
 
-MAX_GAP_MM = 15.0
-"""Wider gaps could hide most of a vertebra, so they are not bridged, except one lost slice of a thick series."""
+__all__ = ["group_folders", "read_dicom", "read_dicom_files", "read_dicom_folders"]
+
+_SLICE_NAME = re.compile(r"(?i)[^.]*\d[^.]*|[^.].*\.(\d+|dcm|dicom|dic|ima|img)")
+
+
+@dataclass
+class _Found:
+    frames: list[Frame] = field(default_factory=list)
+    unreadable: list[File] = field(default_factory=list)
+
+    @property
+    def has_stack(self) -> bool:
+        return any(stack.is_real for stack in stacks_of(self.frames))
+
+    def __add__(self, other: "_Found") -> "_Found":
+        return _Found(self.frames + other.frames, self.unreadable + other.unreadable)
 
 
 def read_dicom(path: Path, series: str | None) -> Volume:
-    """A series, an enhanced multi-frame file, or one image, which is put at z = 0.
-
-    Gantry tilt gives a sheared grid. Uneven or missing slices are interpolated onto an even one.
-    """
+    """A series in or below a folder or beside a DICOMDIR, an enhanced multi-frame file, or one image, put at z = 0."""
     source = f"'{path}'"
-    frames = (_frames_in(path.iterdir()) or _frames_in(path.rglob("*"))) if path.is_dir() else read_frames(path)
-    if not frames:
+    if not path.is_dir():
+        return read_dicom_files(_files_below(path.parent) if is_dicomdir(path) else [path], series, source)
+    own = _look_at(path.iterdir())
+    if own.has_stack:
+        inner = sorted(folder for folder in path.iterdir() if folder.is_dir() and not folder.name.startswith("."))
+        parts = next((group for group in group_folders([path, *inner]) if path in group), ()) if inner else ()
+        return _volume(own + _look_at(f for part in parts if part != path for f in part.iterdir()), series, source)
+    deeper = _look_at(file for file in _files_below(path) if file.parent != path)
+    return _volume(own if own.frames and not deeper.has_stack else own + deeper, series, source)
+
+
+def read_dicom_folders(folders: Sequence[Path], series: str | None) -> Volume:
+    """A series in the files that lie directly in some folders."""
+    return read_dicom_files([file for folder in folders for file in folder.iterdir()], series, f"'{folders[0]}'")
+
+
+def read_dicom_files(files: Iterable[File], series: str | None, source: str) -> Volume:
+    """A series among files of any kind."""
+    return _volume(_look_at(files), series, source)
+
+
+def _files_below(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if "__MACOSX" not in path.relative_to(folder).parts]
+
+
+def _look_at(files: Iterable[File]) -> _Found:
+    found = _Found()
+    for file in sorted(files, key=str):
+        if not looks_like_dicom(file):
+            if _SLICE_NAME.fullmatch(file.name) and not is_dicomdir(file) and _is_lost(file):
+                found.unreadable.append(file)
+        elif header := read_dicom_header(file):
+            found.frames += header.frames
+        else:
+            found.unreadable.append(file)
+    return found
+
+
+def _is_lost(file: File) -> bool:
+    """Whether a file that is named like a slice is what a failed copy leaves: nothing, zeros, or a broken link."""
+    if isinstance(file, Path) and not file.is_file():
+        return not file.exists()
+    return file.name.lower().endswith(".dcm") or not any(first_bytes(file))
+
+
+def _volume(found: _Found, series: str | None, source: str) -> Volume:
+    if not found.frames:
+        if found.unreadable:
+            raise truncated(f"'{found.unreadable[0]}'")
         raise InputError(f"{source} holds no DICOM image; give a scan's file, or the folder of its DICOM series.")
-    if len(frames) == 1:
-        return _flat(frames[0], source)
-    stack = choose_stack(frames, series, source)
-    return _flat(stack.frames[0], source) if len(stack.frames) == 1 else _assemble(stack, source)
+    stack = choose_stack(found.frames, series, source) if len(found.frames) > 1 else None
+    frames = stack.frames if stack else found.frames
+    volume = assemble(stack, source) if stack and len(frames) > 1 else _flat(frames[0], source)
+    if count := _count_lost(found, stack or Stack("", (frames[0],))):  # no names, as those are often UIDs
+        files = f"{count} DICOM files are" if count > 1 else "One DICOM file is"
+        note = f"{files} empty or damaged, so slices may be missing; copy the whole series again."
+        return replace(volume, notes=(*volume.notes, note))
+    return volume
 
 
-def _frames_in(paths: Iterable[Path]) -> list[Frame]:
-    return [frame for path in sorted(paths) if looks_like_dicom(path) for frame in read_frames(path)]
+def _count_lost(found: _Found, stack: Stack) -> int:
+    """Damaged files that may have been part of a stack. One that ends inside its header seems to lie elsewhere."""
+    used = {*stack.frames, *(frame for _, frame in stack.repeats)}
+    other_folders = {frame.file.parent for frame in found.frames} - {frame.file.parent for frame in used}
+    cut = {
+        frame.file
+        for frame in found.frames
+        if not (frame.is_complete or frame.is_scout or frame in used)
+        and frame.series_number == stack.frames[0].series_number
+    }
+    return sum(file.parent not in other_folders for file in (*found.unreadable, *cut))
 
 
 def _flat(frame: Frame, source: str) -> Volume:
-    return Volume(_read_pixels([frame], source), np.diag([*np.linalg.norm(frame.steps_lps, axis=1), 1.0, 1.0]))
-
-
-def _assemble(stack: Stack, source: str) -> Volume:
-    heights = stack.heights_mm - stack.heights_mm[0]
-    gaps, span_lps = np.diff(heights), stack.positions_lps[-1] - stack.positions_lps[0]
-    if gaps.max() > max(MAX_GAP_MM, 2.1 * np.median(gaps)):
-        raise InputError(f"{source} has a gap of {gaps.max():.0f} mm between slices; copy the whole series again.")
-    if np.abs(stack.positions_lps[0] + np.outer(heights / heights[-1], span_lps) - stack.positions_lps).max() > 0.5:
-        raise InputError(f"The slices of {source} do not lie along one line; export one reconstruction by itself.")
-    # The finer spacing of a mixed series, averaged because positions are rounded.
-    usual_gap = gaps[np.abs(gaps / np.quantile(gaps, 0.25, method="lower") - 1) < 0.2].mean()
-    count = round(heights[-1] / usual_gap) + 1
-    check_size((*stack.frames[0].shape_ji, count), source)
-    voxels = _read_pixels(stack.frames, source)
-    even = np.linspace(0, heights[-1], count)
-    if count != len(heights) or np.abs(even - heights).max() > 0.1 * usual_gap:
-        voxels = _interpolate(voxels, np.interp(even, heights, np.arange(len(heights))))
-    linear = np.column_stack([*stack.frames[0].steps_lps, span_lps / (count - 1)])
-    return Volume(voxels, affine(linear, stack.positions_lps[0]))
-
-
-def _interpolate(voxels: np.ndarray, places: np.ndarray) -> np.ndarray:
-    result = np.empty((len(places), *voxels.shape[1:]), voxels.dtype)
-    for k, place in enumerate(places):
-        below = min(int(place), len(voxels) - 2)
-        share = np.float32(place - below)
-        blend = (1 - share) * voxels[below] + share * voxels[below + 1]
-        result[k] = np.rint(blend) if voxels.dtype.kind == "i" else blend
-    return result
-
-
-def _read_pixels(frames: Sequence[Frame], source: str) -> np.ndarray:
-    slices_of: dict[Path, list[int]] = defaultdict(list)
-    for k, frame in enumerate(frames):
-        if not frame.is_complete:
-            raise truncated(f"'{frame.path}'")
-        slices_of[frame.path].append(k)
-    check_size((*frames[0].shape_ji, len(frames)), source)
-    whole = all(frame.modality == "CT" and not np.mod(frame.rescale, 1).any() for frame in frames)
-    voxels = np.empty((len(frames), *frames[0].shape_ji), np.int16 if whole else np.float32)
-
-    def fill(path: Path) -> None:
-        decoded = read_voxels(read_header(path, "GDCMImageIO")).voxels_kji
-        for k in slices_of[path]:
-            pixels = _rescaled(decoded[frames[k].index], frames[k])
-            voxels[k] = pixels.clip(-32768, 32767) if whole and pixels.dtype.itemsize > 2 else pixels
-
-    thread_map(fill, slices_of)
-    return voxels
-
-
-def _rescaled(pixels: np.ndarray, frame: Frame) -> np.ndarray:
-    """GDCM rescales every frame of a file as it does the first."""
-    if frame.rescale == frame.first_rescale:
-        return pixels
-    (slope, intercept), (first_slope, first_intercept) = frame.rescale, frame.first_rescale
-    return (pixels - np.float32(first_intercept)) * (slope / first_slope) + intercept
+    return Volume(read_pixels([frame], source), np.diag([*np.linalg.norm(frame.steps_lps, axis=1), 1.0, 1.0]))

@@ -1,21 +1,31 @@
 """The images in DICOM files, from their headers alone."""
 
+import io
 import struct
 import warnings
 import zlib
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.limits import truncated
+from vertebra_mrf.files.zips import Member
 
-_PIXEL_DATA = 0x7FE00010
+File: TypeAlias = Path | Member
+
+PIXEL_DATA = 0x7FE00010
 _UNDEFINED_LENGTH = 0xFFFFFFFF
-_SLICE_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("2", "2.1", "4", "4.1")]  # CT and MR
-_IMPLICIT = "1.2.840.10008.1.2"
+
+_SLICE_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("2", "2.1", "2.2", "4", "4.1", "4.4")]  # CT and MR
+_OVERLAY_CLASSES = tuple(f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("30", "66", "481"))  # maps, SEG and RT
+_CAPTURE_CLASSES = "1.2.840.10008.5.1.4.1.1.7"  # screenshots, and some converted scans
+_OVERLAY_MODALITIES = ("SEG", "RTDOSE", "RTIMAGE")
 _DEFLATED = "1.2.840.10008.1.2.1.99"
 
 
@@ -24,102 +34,172 @@ class Frame:
     """One image: a whole classic file, or frame `index` of a multi-frame one.
 
     `steps_lps` is (2, 3): the step to the next column and to the next row. Radiographs and reports have no position.
-    `rescale` is the slope and intercept of this frame, and `first_rescale` of the file's first.
+    `patient` and the UIDs are only ever compared, never shown. `rescale` is the slope and intercept.
     """
 
-    path: Path
+    file: File
     index: int
-    instance_uid: str
-    series_uid: str
+    patient: str = field(repr=False)
+    study_uid: str = field(repr=False)
+    series_uid: str = field(repr=False)
     series_number: str
+    stack_id: str
     acquisition: str
+    reconstruction: str
     modality: str
+    is_capture: bool
     is_scout: bool
+    is_colour: bool
     is_complete: bool
     shape_ji: tuple[int, int]
     position_lps: np.ndarray | None
     steps_lps: np.ndarray
     rescale: tuple[float, float]
-    first_rescale: tuple[float, float] = (1.0, 0.0)
+
+    @property
+    def is_slice(self) -> bool:
+        """Whether it could be part of a scan."""
+        return self.position_lps is not None and not self.is_scout and not self.is_colour
 
 
-def looks_like_dicom(path: Path) -> bool:
+@dataclass(frozen=True)
+class Header:
+    """Whose a file is, and its frames: none for a report, a dose map or a segmentation."""
+
+    patient: str = field(repr=False)
+    study_uid: str = field(repr=False)
+    frames: tuple[Frame, ...]
+
+
+def looks_like_dicom(file: File) -> bool:
     """Whether a file starts as an image does, with or without the preamble, whatever its suffix."""
-    if path.name.startswith("._") or path.name.upper() == "DICOMDIR" or not path.is_file():
+    if file.name.startswith("._") or is_dicomdir(file) or (isinstance(file, Path) and not file.is_file()):
         return False
-    with path.open("rb") as file:
-        start = file.read(132)
+    start = first_bytes(file)
     return start[128:] == b"DICM" or (start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0")
 
 
-def read_frames(path: Path) -> list[Frame]:
-    """The frames of a file; none if it holds no image."""
+def is_dicomdir(file: File) -> bool:
+    """By name, which a CD may show as `dicomdir.` or `DICOMDIR;1`."""
+    return file.name.upper().removesuffix(";1").rstrip(".") == "DICOMDIR"
+
+
+def first_bytes(file: File) -> bytes:
+    """As many as the preamble and its mark take."""
+    if isinstance(file, Member):
+        return file.read_bytes(132)
+    with file.open("rb") as stream:
+        return stream.read(132)
+
+
+def read_dicom_header(file: File) -> Header | None:
+    """None if it is too damaged to tell what it is. A CT or MR slice whose header is damaged is refused."""
+    is_slice = False
+    try:
+        with as_damage(file), warnings.catch_warnings(action="ignore"):  # pydicom's remarks on odd values quote them
+            dataset = read_dataset(file, defer_size=1024)
+            sop_class = str(dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID"))
+            is_slice = sop_class in _SLICE_CLASSES
+            is_image = dataset.get("Rows") and dataset.get("Columns")
+            if not is_image and (is_slice or not len(dataset)):
+                raise EOFError  # pydicom gives up without an error when a file ends early
+            name = str(dataset.get("PatientName") or "").replace("^", " ").casefold().split()
+            patient = " ".join([*(str(dataset.get(key) or "") for key in ("PatientID", "PatientBirthDate")), *name])
+            owner = patient.strip(), str(dataset.get("StudyInstanceUID") or "")
+            is_overlay = sop_class.startswith(_OVERLAY_CLASSES) or dataset.get("Modality") in _OVERLAY_MODALITIES
+            return Header(*owner, _frames_of(file, dataset, *owner) if is_image and not is_overlay else ())
+    except InputError:
+        if is_slice:
+            raise
+        return None
+
+
+def read_dataset(file: File, defer_size: int | None = None) -> Any:
     import pydicom
 
+    source = file if isinstance(file, Path) else io.BytesIO(file.read_bytes())
+    return pydicom.dcmread(source, defer_size=defer_size, force=True)
+
+
+@contextmanager
+def as_damage(file: File) -> Iterator[None]:
+    """Turn what pydicom raises on a malformed file into a refusal that names the file and quotes none of it."""
+    from pydicom.errors import BytesLengthException, InvalidDicomError
+
     try:
-        with warnings.catch_warnings(action="ignore"):  # pydicom's remarks on odd values quote them
-            return _frames_of(path, pydicom.dcmread(path, defer_size=1024, force=True))
+        yield
+    except InputError:
+        raise
     except (
-        *(pydicom.errors.InvalidDicomError, pydicom.errors.BytesLengthException, struct.error, zlib.error),
-        *(OSError, EOFError, ValueError, TypeError, LookupError, NotImplementedError),
-    ) as error:
-        raise truncated(f"'{path}'") from error
+        *(InvalidDicomError, BytesLengthException, struct.error, zlib.error, OSError, EOFError),
+        *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError),
+    ):
+        raise truncated(f"'{file}'") from None
 
 
-def _frames_of(path: Path, file: Any) -> list[Frame]:
-    if not file.get("Rows") or not file.get("Columns"):
-        if file.file_meta.get("MediaStorageSOPClassUID") in _SLICE_CLASSES:
-            raise EOFError  # pydicom gives up without an error when a file ends early
-        return []
-    own_groups = file.get("PerFrameFunctionalGroupsSequence") or [{}]
-    shared = (file.get("SharedFunctionalGroupsSequence") or [{}])[0]
-    count = int(file.get("NumberOfFrames") or 1)
-    is_complete = _is_complete(path, file, count)
+def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[Frame, ...]:
+    own_groups = dataset.get("PerFrameFunctionalGroupsSequence") or [{}]
+    shared = (dataset.get("SharedFunctionalGroupsSequence") or [{}])[0]
+    count = int(dataset.get("NumberOfFrames") or 1) or 1
+    is_complete = _is_complete(file, dataset, count)
     if count != len(own_groups):
         own_groups = [{}] * min(count, 2)  # a cine loop; two frames in one place are enough to tell
 
     def frame(index: int, own: Any) -> Frame:
         def value(sequence: str, keyword: str, default: Any = None) -> Any:
-            holders = [*(own.get(sequence) or ()), *(shared.get(sequence) or ()), file]
+            holders = [*(own.get(sequence) or ()), *(shared.get(sequence) or ()), dataset]
             return next((found for holder in holders if (found := holder.get(keyword)) not in (None, "")), default)
 
         position = value("PlanePositionSequence", "ImagePositionPatient")
         cosines = value("PlaneOrientationSequence", "ImageOrientationPatient")
-        spacing_ji = value("PixelMeasuresSequence", "PixelSpacing", file.get("ImagerPixelSpacing"))
+        spacing_ji = value("PixelMeasuresSequence", "PixelSpacing", dataset.get("ImagerPixelSpacing"))
         axes = unit(np.array(cosines or (1, 0, 0, 0, 1, 0), dtype=float).reshape(2, 3))
-        placed = bool(position and cosines and spacing_ji and np.cross(*axes).any())
+        steps_lps = axes * np.array(spacing_ji or (1, 1), dtype=float).reshape(2, 1)[::-1]
+        position_lps = np.array(position or (np.nan,) * 3, dtype=float).reshape(3)
+        placed = cosines and spacing_ji and np.isfinite([*steps_lps, position_lps]).all() and np.cross(*steps_lps).any()
+        image_type = value("CTImageFrameTypeSequence", "FrameType", dataset.get("ImageType")) or ()
+        kernel = value("CTReconstructionSequence", "ConvolutionKernel")
+        acquisition = value("FrameContentSequence", "FrameAcquisitionNumber", dataset.get("AcquisitionNumber"))
         return Frame(
-            path,
+            file,
             index,
-            instance_uid=str(file.get("SOPInstanceUID", path)),
-            series_uid=str(file.get("SeriesInstanceUID", "")),
-            series_number=str(file.get("SeriesNumber") or 0),
-            acquisition=str(value("FrameContentSequence", "FrameAcquisitionNumber", file.get("AcquisitionNumber"))),
-            modality=str(file.get("Modality", "")),
-            is_scout="LOCALIZER" in (value("CTImageFrameTypeSequence", "FrameType", file.get("ImageType")) or ()),
+            patient,
+            study_uid,
+            series_uid=str(dataset.get("SeriesInstanceUID") or ""),
+            series_number=_number(dataset.get("SeriesNumber")),
+            stack_id=str(value("FrameContentSequence", "StackID", "")),
+            acquisition=_number(acquisition),
+            reconstruction=f"{image_type} {kernel} {value('PixelMeasuresSequence', 'SliceThickness')}",
+            modality=str(dataset.get("Modality") or ("CT" if dataset.get("SOPClassUID") in _SLICE_CLASSES[:3] else "")),
+            is_capture=str(dataset.get("SOPClassUID")).startswith(_CAPTURE_CLASSES),
+            is_scout="LOCALIZER" in image_type,
+            is_colour=not str(dataset.get("PhotometricInterpretation") or "MONO").startswith("MONO"),
             is_complete=is_complete,
-            shape_ji=(int(file.Rows), int(file.Columns)),
-            position_lps=np.array(position, dtype=float).reshape(3) if placed else None,
-            steps_lps=axes * np.array(spacing_ji or (1, 1), dtype=float).reshape(2, 1)[::-1],
+            shape_ji=(int(dataset.Rows), int(dataset.Columns)),
+            position_lps=position_lps if placed else None,
+            steps_lps=steps_lps,
             rescale=(
-                float(value("PixelValueTransformationSequence", "RescaleSlope", 1)),
+                float(value("PixelValueTransformationSequence", "RescaleSlope", 1)) or 1.0,
                 float(value("PixelValueTransformationSequence", "RescaleIntercept", 0)),
             ),
         )
 
-    frames = [frame(index, own) for index, own in enumerate(own_groups)]
-    return [replace(each, first_rescale=frames[0].rescale) for each in frames]
+    return tuple(frame(index, own) for index, own in enumerate(own_groups))
 
 
-def _is_complete(path: Path, file: Any, frames: int) -> bool:
-    """Whether the pixels that the header promises are there. GDCM would fill in the rest."""
-    pixels = next((element for element in file.values() if element.tag == _PIXEL_DATA), None)  # without loading them
+def _number(value: Any) -> str:
+    """As text that is safe to show."""
+    return str(int(value)) if isinstance(value, int) else "0"
+
+
+def _is_complete(file: File, dataset: Any, frames: int) -> bool:
+    """Whether the pixels that the header promises are there."""
+    pixels = next((element for element in dataset.values() if element.tag == PIXEL_DATA), None)  # without loading them
     if pixels is None:
         return False
-    syntax = file.file_meta.get("TransferSyntaxUID")
-    if syntax and pixels.is_implicit_VR != (syntax == _IMPLICIT):
-        return False  # GDCM can loop for ever on a file that is not encoded as it says
     if pixels.length == _UNDEFINED_LENGTH:
         return True  # compressed: pydicom keeps the element only if it finds its end
-    needed = frames * file.Rows * file.Columns * file.get("BitsAllocated", 16) // 8
-    return needed <= pixels.length and (syntax == _DEFLATED or pixels.value_tell + needed <= path.stat().st_size)
+    needed = frames * dataset.Rows * dataset.Columns * dataset.get("BitsAllocated", 16) // 8
+    size = file.stat().st_size if isinstance(file, Path) else file.size
+    is_deflated = dataset.file_meta.get("TransferSyntaxUID") == _DEFLATED
+    return needed <= pixels.length and (is_deflated or pixels.value_tell + needed <= size)

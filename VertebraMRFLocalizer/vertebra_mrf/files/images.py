@@ -13,15 +13,16 @@ import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, write_bytes
-from vertebra_mrf.files.dicom import read_dicom
-from vertebra_mrf.files.dicom_frames import looks_like_dicom
+from vertebra_mrf.files.dicom import read_dicom, read_dicom_files, read_dicom_folders
+from vertebra_mrf.files.dicom_frames import is_dicomdir, looks_like_dicom
 from vertebra_mrf.files.itk import from_sitk, grey, itk_name, read_header, read_voxels
 from vertebra_mrf.files.limits import check_geometry, no_orientation, no_temporary_room
 from vertebra_mrf.files.nifti import HEADER_SUFFIXES, VOXEL_SUFFIXES, encode_nifti, pair_of, read_nifti
 from vertebra_mrf.files.text_headers import detached_files, read_with_text_header, require_whole
+from vertebra_mrf.files.zips import Member, members_of
 from vertebra_mrf.volume.grid import AIR_HU, Volume
 
-ImageSource: TypeAlias = PathLike | sitk.Image | Volume
+ImageSource: TypeAlias = PathLike | tuple[Path, ...] | sitk.Image | Volume
 
 _NIFTI = (".nii.gz", ".nii")
 _SCAN_IO = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
@@ -33,10 +34,12 @@ _PICTURE_IO = {
     ".tiff": "TIFFImageIO",
     ".bmp": "BMPImageIO",
 }
-SCAN_SUFFIXES = (*_NIFTI, *HEADER_SUFFIXES, *_SCAN_IO, ".zip")
+_SCAN_FILES = (*_NIFTI, *HEADER_SUFFIXES, *_SCAN_IO)
+SCAN_SUFFIXES = (*_SCAN_FILES, ".zip")
 PICTURE_SUFFIXES = tuple(_PICTURE_IO)
 VOLUME_SUFFIXES = (*SCAN_SUFFIXES, *PICTURE_SUFFIXES, ".dcm")
 
+_MASK_ENDINGS = ("_mask", "_msk", "_seg", ".seg")
 _WRITABLE = (*_NIFTI, ".nrrd", ".mha")  # those that are one file, and so can appear atomically
 
 
@@ -46,15 +49,18 @@ def suffix_of(path: Path, suffixes: tuple[str, ...] = VOLUME_SUFFIXES) -> str:
 
 
 def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
-    """A file, a DICOM folder or an image in memory as a volume. A 2D image is one slice at z = 0.
+    """A file, a zip, a DICOM folder or an image in memory as a volume. A 2D image is one slice at z = 0.
 
     An image in memory is viewed, not copied, unless it holds NaN, which becomes air.
-    `series` chooses among the series of a DICOM folder.
+    `series` chooses among the series of DICOM files. A tuple of folders stands for the files directly in them.
     """
-    name = "The image" if isinstance(source, Volume | sitk.Image) else f"'{source}'"
+    shown = source[0] if isinstance(source, tuple) else source
+    name = "The image" if isinstance(source, Volume | sitk.Image) else f"'{shown}'"
     try:
         if isinstance(source, sitk.Image):
             volume = from_sitk(source, name)
+        elif isinstance(source, tuple):
+            volume = read_dicom_folders(source, series)
         elif not isinstance(source, Volume):
             volume = _read_path(Path(source), series)
         elif source.voxels_kji.ndim == 4:  # Slicer's colour pictures
@@ -131,14 +137,48 @@ def _read_path(path: Path, series: str | None) -> Volume:
         return read_nifti(path)
     if suffix in _SCAN_IO:
         return read_with_text_header(path, _SCAN_IO[suffix])
+    if suffix == ".zip":
+        return _read_zip(path, series)
     if suffix in _PICTURE_IO:
         reader = read_header(path, _PICTURE_IO[suffix])
         if math.prod(reader.GetSize()[2:]) > 1:
             raise no_orientation(source)
         return read_voxels(reader)
-    if looks_like_dicom(path):
+    if looks_like_dicom(path) or is_dicomdir(path):
         return read_dicom(path, series)
     raise InputError(f"{source} is not a known kind of image; give NIfTI, NRRD, MetaImage, DICOM, PNG, JPEG or TIFF.")
+
+
+def _read_zip(path: Path, series: str | None) -> Volume:
+    """Its DICOM series, or else its one scan file. Masks beside that are passed over."""
+    with members_of(path) as members:
+        stems = {m: m.name[: -len(suffix)] for m in members if (suffix := suffix_of(Path(m.name), _SCAN_FILES))}
+        if not stems or any(map(looks_like_dicom, members)):
+            return read_dicom_files(members, series, f"'{path}'")
+        scans = [member for member, stem in stems.items() if not stem.lower().endswith(_MASK_ENDINGS)] or list(stems)
+        if len(scans) > 1:
+            raise InputError(f"'{path}' holds {len(scans)} scans; unpack it, and give one of them or the folder.")
+        try:
+            with tempfile.TemporaryDirectory(prefix="vertebra-mrf-") as folder:
+                return _read_unpacked(scans[0], members, Path(folder), path)
+        except OSError as error:
+            raise no_temporary_room(f"unpack '{path}'") from error
+
+
+def _read_unpacked(scan: Member, members: list[Member], folder: Path, archive: Path) -> Volume:
+    path = folder / scan.inner_path
+    scan.unpack(path)
+    parts = {part.resolve() for part in data_files(path)}
+    if not all(part.is_relative_to(folder.resolve()) for part in parts):
+        raise InputError(f"'{scan}' names a file outside the zip; unpack it and give the scan's file.")
+    for member in members:
+        target = folder / member.inner_path
+        if target.resolve() in parts or (parts and suffix_of(target, VOXEL_SUFFIXES)):
+            member.unpack(target)
+    try:
+        return _read_path(path, None)
+    except InputError as error:
+        raise type(error)(str(error).replace(str(folder), str(archive))) from error
 
 
 def _finite(volume: Volume, *, in_place: bool) -> Volume:

@@ -17,6 +17,8 @@ _MAX_CT_LENGTH_MM = 2500.0  # tables travel up to 2.2 m
 _MAX_CT_WIDTH_MM = 1000.0  # the widest bores have 0.9 m
 _MAX_CT_SLICE_MM = 12.2  # the thickest slices have 10 mm, and lie up to 12 mm apart
 _MAX_CT_PIXEL_MM = 6.5  # copies are shrunk to 6 mm for speed
+# Of the finest axis: a step under so many mm, so many times finer than the next, with a span under so many mm.
+_TOO_FINE = ((0.05, 0.5, math.inf), (0.18, 0.5, 60), (0.4, 4, 200), (0.35, 2, 70), (0.6, 2, 25))
 
 
 def check_size(size: Sequence[int], source: str) -> None:
@@ -61,13 +63,7 @@ def check_ct_voxel_size(ijk_to_lps: np.ndarray, size_ijk: Sequence[int], source:
     if spacing_mm.max() > _MAX_CT_SLICE_MM or middle_mm > _MAX_CT_PIXEL_MM:
         raise _wrong_voxel_size(source, spacing_mm, "too coarse to show a vertebra")
     finest_mm, span_mm = spacing_mm.min(), extent_mm[spacing_mm.argmin()]
-    too_fine = (
-        finest_mm < 0.05,
-        finest_mm < 0.18 and span_mm < 60,
-        finest_mm < min(0.4, middle_mm / 4) and span_mm < 200,
-        finest_mm < min(0.6, middle_mm / 2) and span_mm < 25,
-    )
-    if any(too_fine):
+    if any(finest_mm < min(step, middle_mm / ratio) and span_mm < span for step, ratio, span in _TOO_FINE):
         raise _wrong_voxel_size(source, spacing_mm, f"only {span_mm:.3g} mm across")
 
 

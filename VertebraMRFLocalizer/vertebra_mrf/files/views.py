@@ -1,12 +1,13 @@
-"""Flat pictures of a volume that bend to pass through the landmarks, so that each point is seen on its own anatomy."""
+"""Flat pictures of a volume that follow the spine, and the landmarks that lie in them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import TRANSVERSE_TIPS
-from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.anatomy.codes import STANDARD_CODES, TRANSVERSE_TIPS
+from vertebra_mrf.anatomy.frames import frame_of, unit
+from vertebra_mrf.files.sections import section_through
 from vertebra_mrf.landmarks import Vertebra
 from vertebra_mrf.volume.grid import Volume, box_corners
 from vertebra_mrf.volume.sampling import sample
@@ -14,7 +15,8 @@ from vertebra_mrf.volume.sampling import sample
 _MARGIN_MM = 28.0
 _MAX_ASPECT = 1.25  # of all views side by side
 _BONE_WINDOW_HU = (-250.0, 1050.0)
-_MESH_PIXELS = 8  # the sheet is smooth, so its depth is computed on a coarse mesh
+_IN_VIEW_MM = 3.0
+_MIDLINE = tuple(code for code in STANDARD_CODES if code not in TRANSVERSE_TIPS)
 _SAGITTAL = np.array([[0.0, 1, 0], [0, 0, -1], [1, 0, 0]])
 _CORONAL = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 
@@ -47,20 +49,26 @@ def views_of(volume: Volume, vertebrae: Sequence[Vertebra], height: int) -> list
         return [_view(volume, _plane_of(volume), frame_lps, [], points, height, ("", ""))]
     if len(everything):
         frame_lps = box_corners(everything.min(axis=0) - _MARGIN_MM, everything.max(axis=0) + _MARGIN_MM)
-    midline = [{code: p for code, p in by_code.items() if code not in TRANSVERSE_TIPS} for by_code in points]
-    tips = [{code: p for code, p in by_code.items() if code in TRANSVERSE_TIPS} for by_code in points]
+    # Points of the user's own, such as pedicles, may lie anywhere, so only the standard ones steer the views.
+    midline, tips = (_points_at(vertebrae, codes) for codes in (_MIDLINE, TRANSVERSE_TIPS))
+    midline = midline or [np.mean(list(v.points_lps.values()), axis=0) for v in vertebrae if v.level and v.points_lps]
     centres = [centre for vertebra in vertebrae if vertebra.level and (centre := vertebra.centre_lps) is not None]
-    if not centres:  # other anatomy: both views pass through all points
-        midline = tips = points
+    turn = _quarter_turn(vertebrae)
     return [
-        _view(volume, _SAGITTAL, frame_lps, [], midline, height, ("A", "P")),
-        _view(volume, _CORONAL, frame_lps, _body_anchors(centres), tips, height, ("R", "L")),
+        _view(volume, _SAGITTAL @ turn, frame_lps, midline or list(everything), points, height, ("A", "P")),
+        _view(volume, _CORONAL @ turn, frame_lps, tips or centres or list(everything), points, height, ("R", "L")),
     ]
 
 
-def _body_anchors(centres: list[np.ndarray]) -> list[np.ndarray]:
-    """Points that keep the coronal sheet inside the bodies before it bends back to the tips."""
-    return [centre + np.array([side, 0, 0]) for centre in centres for side in (-9, 9)]
+def _points_at(vertebrae: Sequence[Vertebra], codes: Sequence[str]) -> list[np.ndarray]:
+    return [point for v in vertebrae if v.level for code, point in v.points_lps.items() if code in codes]
+
+
+def _quarter_turn(vertebrae: Sequence[Vertebra]) -> np.ndarray:
+    """Rows for the patient's left, back and head, which are those of LPS unless the patient lay on the side."""
+    backs = [frame[1][:, 1] for v in vertebrae if v.level and (frame := frame_of(v.points_lps))]
+    x, y, _ = np.median(backs, axis=0) if backs else (0, 1, 0)
+    return np.eye(3) if abs(x) <= abs(y) else np.array([[0, -np.sign(x), 0], [np.sign(x), 0, 0], [0, 0, 1]])
 
 
 def _plane_of(volume: Volume) -> np.ndarray:
@@ -77,8 +85,8 @@ def _view(
     volume: Volume,
     axes: np.ndarray,
     frame_lps: np.ndarray,
-    anchors: list[np.ndarray],
-    shown: list[dict[str, np.ndarray]],
+    through_lps: list[np.ndarray],
+    points_lps: list[dict[str, np.ndarray]],
     height: int,
     sides: tuple[str, str],
 ) -> View:
@@ -89,25 +97,17 @@ def _view(
     columns, rows = np.maximum(np.rint(extent / pixel_mm).astype(int), 2)
     grid = np.empty((rows, columns, 3))
     grid[..., :2] = corner + (np.indices((columns, rows)).T + 0.5) * pixel_mm
-    through = [] if volume.is_2d else [*anchors, *(point for by_code in shown for point in by_code.values())]
-    grid[..., 2] = _sheet(np.array(through) @ axes.T, grid[..., :2]) if through else frame[:, 2].mean()
+    grid[..., 2] = frame[:, 2].mean()
+    shown = [tuple(by_code) for by_code in points_lps]
+    if through_lps:
+        section = section_through(np.array(through_lps) @ axes.T)
+        grid[..., 2] = section.depth_at(grid)
+        shown = [
+            tuple(code for code, p in by_code.items() if abs(section.depth_at(axes @ p) - axes[2] @ p) <= _IN_VIEW_MM)
+            for by_code in points_lps
+        ]
     values = sample(volume, grid @ axes, outside=np.nan)
-    return View(_grey_levels(values), axes, corner, pixel_mm, tuple(map(tuple, shown)), sides)
-
-
-def _sheet(anchors: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Depth at (rows, columns, 2) places of a surface through (n, 3) anchors that levels out away from them."""
-
-    def kernel(points: np.ndarray) -> np.ndarray:
-        return -np.sqrt(((points[..., None, :] - anchors[:, :2]) ** 2).sum(axis=-1) + 4.0**2)
-
-    n = len(anchors)
-    system = np.block([[kernel(anchors[:, :2]) + 0.05 * np.eye(n), np.ones((n, 1))], [np.ones(n), 0]])
-    weights = np.linalg.solve(system, np.append(anchors[:, 2], 0))
-    shape = np.array(places.shape[:2])
-    mesh = np.ix_(*(np.minimum(np.arange(0, size + _MESH_PIXELS, _MESH_PIXELS), size - 1) for size in shape))
-    coarse = Volume((kernel(places[mesh]) @ weights[:n] + weights[n])[None], np.diag([_MESH_PIXELS] * 3 + [1.0]))
-    return sample(coarse, np.indices((1, *shape)).T.swapaxes(0, 1)[:, :, 0, ::-1])
+    return View(_grey_levels(values), axes, corner, pixel_mm, tuple(shown), sides)
 
 
 def _grey_levels(values: np.ndarray) -> np.ndarray:

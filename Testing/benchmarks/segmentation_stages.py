@@ -15,6 +15,7 @@ from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.evaluation.overlap import FAILED_DICE, compare_labels, overlap_text
+from vertebra_mrf.evaluation.shape_owners import shape_owners
 from vertebra_mrf.files.archive import read_archive, write_archive
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.markups import read_landmarks
@@ -56,10 +57,12 @@ def main():
     parser.add_argument("--shapes", type=Path, help="folder of label maps without CT")
     parser.add_argument("--models", type=Path, required=True, help="folder that keeps each fold's appearance model")
     arguments = parser.parse_args()
-    shapes = sorted(arguments.shapes.glob("*.nii.gz")) if arguments.shapes else []
     rng = np.random.default_rng(0)
     scores, seconds = defaultdict(list), defaultdict(list)
-    for n, (training, test) in enumerate(split_by_patient(read_dataset(arguments.dataset), 5)):
+    cases = read_dataset(arguments.dataset, shapes=arguments.shapes)
+    owners = shape_owners(arguments.shapes, cases) if arguments.shapes else {}
+    for n, (training, test) in enumerate(split_by_patient(cases, 5)):
+        shapes = [path for path, patients in owners.items() if patients.isdisjoint(case.patient for case in test)]
         for case in (case for case in test if case.mask_path):
             appearance = fold_model(arguments.models / f"fold{n}.zip", training, shapes)
             volume, mask = case.read_volume(), case.read_mask()

@@ -10,22 +10,23 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.evaluation.overlap import Overlap, overlaps
 from vertebra_mrf.evaluation.pairing import Outcome, outcomes_of, reference_centre
+from vertebra_mrf.evaluation.shape_owners import shape_owners
 from vertebra_mrf.evaluation.summary import Evaluation
 from vertebra_mrf.files.atomic import PathLike, check_writable
-from vertebra_mrf.files.dataset import Case, read_dataset
+from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.markups import holds_manual_work, write_landmarks
 from vertebra_mrf.landmarks import Localization, Vertebra
 from vertebra_mrf.localizing import localize
 from vertebra_mrf.model import Model, Preset, load_model
 from vertebra_mrf.progress import Progress, part, silent
 from vertebra_mrf.spine.localizer import SpineLocalizer
-from vertebra_mrf.training.presets import cases_at, train_model
+from vertebra_mrf.training.presets import cases_at, cases_of, train_model
 from vertebra_mrf.training.recipe import Recipe
 from vertebra_mrf.volume.grid import Volume
 
 
 def evaluate(
-    dataset: PathLike,
+    dataset: PathLike | Sequence[Case],
     model: Model | PathLike | None = None,
     *,
     folds: int | None = None,
@@ -47,9 +48,9 @@ def evaluate(
     if folds is None and (preset != "default" or settings or shapes):
         raise InputError("A preset, settings and shapes say how to train, so they need folds (--folds 5).")
     recipe = Recipe(preset, levels, seed, settings, shapes, cache)
-    cases = read_dataset(dataset)
+    cases = cases_of(dataset, recipe)
     if landmarks_to is not None:
-        if Path(landmarks_to).resolve() == Path(dataset).resolve():
+        if Path(landmarks_to).resolve() in {case.landmarks_path.parent.resolve() for case in cases}:
             raise InputError("The results would overwrite the data set's own landmarks; choose another folder.")
         for path in (Path(landmarks_to, f"{case.name}.mrk.json") for case in cases):
             check_writable(path)
@@ -86,9 +87,16 @@ def fold_models(
     cases: Sequence[Case], folds: int, recipe: Recipe, progress: Progress = silent
 ) -> Iterator[tuple[Model, tuple[Case, ...], Progress]]:
     """Each fold's model, the cases that it has not seen, and the reporter for testing on those."""
-    for n, (training, tests) in enumerate(split_by_patient(cases, folds)):
+    splits = split_by_patient(cases, folds)
+    owners = shape_owners(recipe.shapes, cases) if recipe.shapes else {}
+    for n, (training, tests) in enumerate(splits):
+        withheld = frozenset(path for path, patients in owners.items() if any(c.patient in patients for c in tests))
         step = part(progress, n / folds, (n + 1) / folds, f"Fold {n + 1} of {folds}: ")
-        yield train_model(training, recipe, part(step, 0, 0.95)), tests, part(step, 0.95, 1)
+        yield (
+            train_model(training, replace(recipe, withheld_shapes=withheld), part(step, 0, 0.95)),
+            tests,
+            part(step, 0.95, 1),
+        )
 
 
 def _tested(model: Model, case: Case, levels: tuple[str, ...] | None) -> tuple[Localization, list[Outcome]]:

@@ -1,25 +1,32 @@
 """A data set: a folder of scans, each with a landmark file of the same name."""
 
-import json
 import re
-import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.files.atomic import PathLike, atomic_path
+from vertebra_mrf.files.case_facts import FACTS_FILE, CaseFacts, folded_name, read_facts, require_known
 from vertebra_mrf.files.images import PICTURE_SUFFIXES, VOLUME_SUFFIXES, read_volume, suffix_of, write_volume
 from vertebra_mrf.files.markups import LANDMARK_SUFFIXES, read_landmarks, require_inside, write_landmarks
-from vertebra_mrf.files.nifti import is_sheared
 from vertebra_mrf.landmarks import Localization, Vertebra
 from vertebra_mrf.volume.grid import Volume
 
-_FACTS = "cases.json"
-_MASK = "_mask"
-_BAD_NAME = re.compile(rf'^$|^[. ]|[. ]$|[<>:"/\\|?*\x00-\x1f]|{_MASK}$|^.{{121}}', re.I)
+MASK_ENDINGS = ("_mask", "_msk", "_seg")
+"""What the name of a label map ends in, before its suffix."""
+
+Reader = Callable[[Path], Volume]
+
+_BAD_NAME = re.compile(r'^$|^[. ]|[. ]$|[<>:"/\\|?*\x00-\x1f]|^.{121}')
+_FILE_ENDINGS = (
+    *LANDMARK_SUFFIXES,
+    *(end + suffix for end in ("", *MASK_ENDINGS) for suffix in ("", ".img", *VOLUME_SUFFIXES) if end or suffix),
+    "/",
+)
 
 
 @dataclass(frozen=True)
@@ -33,15 +40,25 @@ class Case:
     mask_path: Path | None
     vertebrae: tuple[Vertebra, ...]
     rough_centres_lps: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
+    reader: Reader = field(default=read_volume, compare=False, repr=False)
 
     def read_volume(self) -> Volume:
         """The scan, having checked that the landmarks lie in it."""
-        volume = read_volume(self.volume_path)
+        volume = self.reader(self.volume_path)
         require_inside(Localization(self.vertebrae), volume, f"'{self.landmarks_path}'")
         return volume
 
     def read_mask(self) -> Volume | None:
-        return None if self.mask_path is None else read_volume(self.mask_path)
+        return None if self.mask_path is None else self.reader(self.mask_path)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A label map without a CT. `patients` are whom a cases.json gives it to."""
+
+    name: str
+    path: Path
+    patients: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,23 +81,43 @@ class _Files:
     masks: list[Path] = field(default_factory=list)
 
 
-_Facts = dict[str, tuple[str, dict[str, np.ndarray]]]
+def read_dataset(folder: PathLike, *, shapes: PathLike | None = None, reader: Reader = read_volume) -> tuple[Case, ...]:
+    """The labelled cases in order of name. Scans without a landmark file are left out.
 
-
-def read_dataset(folder: PathLike) -> tuple[Case, ...]:
-    """The labelled cases in order of name. Scans without a landmark file are left out."""
-    found, facts = _list_files(Path(folder)), _read_facts(Path(folder))
-    cases = tuple(_case(files, facts) for files in found.values() if files.landmarks)
+    cases.json may also list the label maps in the folder `shapes`. `reader` opens the cases' scans and masks.
+    """
+    root, found = Path(folder), _list_files(Path(folder))
+    names = {*found, *(_list_files(Path(shapes)) if shapes else ())}
+    facts = _facts(root, names)
+    cases = [_case(files, facts, reader) for files in found.values() if files.landmarks]
     if not cases:
         raise InputError(f"'{folder}' holds no labelled scan; put CASE.nii.gz and CASE.mrk.json side by side in it.")
-    return cases
+    require_known(facts, names, root)
+    spellings: dict[str, str] = {}  # P1 and p1 are one patient
+    return tuple(replace(c, patient=spellings.setdefault(folded_name(c.patient), c.patient)) for c in cases)
 
 
-def read_case(folder: PathLike, name: str) -> Case:
+def read_case(folder: PathLike, name: str, *, reader: Reader = read_volume) -> Case:
     """One case, whatever the state of the others."""
     if not has_case(folder, name):
         raise InputError(f"The data set '{folder}' has no case '{name}'; check the name.")
-    return _case(_list_files(Path(folder))[folded_name(name)], _read_facts(Path(folder)))
+    found = _list_files(Path(folder))
+    return _case(found[folded_name(name)], _facts(Path(folder), found), reader)
+
+
+def read_shapes(folder: PathLike, dataset: PathLike | None = None) -> list[Shape]:
+    """The label maps of a folder, with their patients from its own cases.json and from that of `dataset`."""
+    root, found = Path(folder), _list_files(Path(folder))
+    sources = [_facts(root, found)]
+    require_known(sources[0], found, root)
+    if dataset is not None:
+        sources.append(_facts(Path(dataset), {*found, *_list_files(Path(dataset))}))
+    shapes = []
+    for name, files in found.items():
+        if (path := _mask_of(name, files)) is not None:
+            patients = (facts[name].patient for facts in sources if name in facts)
+            shapes.append(Shape(name, path, tuple(filter(None, patients))))
+    return sorted(shapes, key=lambda shape: shape.path)
 
 
 def has_case(folder: PathLike, name: str) -> bool:
@@ -89,53 +126,65 @@ def has_case(folder: PathLike, name: str) -> bool:
     return bool(files and files.name)
 
 
-def inspect_dataset(folder: PathLike, *, read_scans: bool = False) -> tuple[CaseSummary, ...]:
+def inspect_dataset(
+    folder: PathLike, *, read_scans: bool = False, reader: Reader = read_volume
+) -> tuple[CaseSummary, ...]:
     """Counts and problems per case, without raising. `read_scans` also opens each scan, which takes longer."""
     try:
-        found, facts = _list_files(Path(folder)), _read_facts(Path(folder))
+        found = _list_files(Path(folder))
+        facts = _facts(Path(folder), found)
     except InputError as error:
         return (CaseSummary(Path(folder).name, problems=(str(error),)),)
     wanted = [files for files in found.values() if files.landmarks or any(map(Path.is_file, files.volumes))]
-    return tuple(_summary(files, facts, read_scans) for files in wanted)
+    summaries = [_summary(files, facts, reader, read_scans) for files in wanted]
+    try:
+        require_known(facts, found, Path(folder))
+    except InputError as error:
+        summaries.append(CaseSummary(FACTS_FILE, problems=(str(error),)))
+    return tuple(summaries)
 
 
 def save_case(folder: PathLike, name: str, volume: Volume, localization: Localization, overwrite: bool = False) -> Path:
-    """Add a scan and its landmarks to a data set. Returns the landmark file."""
-    if _BAD_NAME.search(name):
-        raise InputError(f"'{name}' cannot name a case; use letters, digits and dashes, and do not end in {_MASK}.")
-    require_inside(localization, volume, f"case '{name}'")
+    """Add a scan, as NRRD, and its landmarks to a data set. Returns the landmark file."""
     root = Path(folder)
+    if _BAD_NAME.search(name) or (name.lower().endswith(MASK_ENDINGS) and not has_case(root, name)):
+        raise InputError(
+            f"'{name}' cannot name a case; use letters, digits and dashes, and do not end in {', '.join(MASK_ENDINGS)}."
+        )
+    require_inside(localization, volume, f"case '{name}'")
     old = (_list_files(root) if root.is_dir() else {}).get(folded_name(name), _Files())
-    if any(path.is_dir() for path in old.volumes) or (old.name and not overwrite):
+    if any(path.is_dir() or suffix_of(path, (".zip",)) for path in old.volumes) or (old.name and not overwrite):
         raise InputError(f"The data set already has a case '{old.name}'; choose another name.")
-    suffix = ".nrrd" if is_sheared(volume.ijk_to_lps) else ".nii.gz"  # Slicer would straighten a sheared NIfTI
-    scan, landmarks = root / f"{name}{suffix}", root / f"{name}.mrk.json"
-    write_volume(scan, volume)
-    write_landmarks(landmarks, localization)
+    scan, landmarks = root / f"{name}.nrrd", root / f"{name}.mrk.json"
+    # Neither file replaces anything until both are whole.
+    with atomic_path(landmarks) as new_landmarks, atomic_path(scan) as new_scan:
+        write_volume(new_scan, volume)
+        write_landmarks(new_landmarks, localization)
     for path in old.volumes + old.landmarks:
         if not (path.samefile(scan) or path.samefile(landmarks)):
             path.unlink()
     return landmarks
 
 
-def folded_name(name: str) -> str:
-    """Names that Windows or macOS would take for the same are the same."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _list_files(folder: Path) -> dict[str, _Files]:
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
-        raise InputError(f"Cannot open the data set '{folder}' ({error.strerror}); give a folder of scans.") from error
+        raise InputError(f"Cannot open the folder '{folder}' ({error.strerror}); give a folder of scans.") from error
+    suffixes = {
+        path: "" if path.is_dir() else suffix_of(path, (".seg.nrrd", *VOLUME_SUFFIXES, *LANDMARK_SUFFIXES))
+        for path in paths
+    }
+    names = {path: path.name[: len(path.name) - len(suffix)] for path, suffix in suffixes.items()}
+    labelled = {folded_name(names[path]) for path in paths if suffixes[path] in LANDMARK_SUFFIXES}
     found: dict[str, _Files] = defaultdict(_Files)
     for path in paths:
-        suffix = "" if path.is_dir() else suffix_of(path, (".seg.nrrd", *VOLUME_SUFFIXES, *LANDMARK_SUFFIXES))
+        name, suffix = names[path], suffixes[path]
         if suffix == ".seg.nrrd" or not (suffix or path.is_dir()):
             continue
-        name = path.name[: len(path.name) - len(suffix)]
-        if suffix in VOLUME_SUFFIXES and name.lower().endswith(_MASK):
-            found[folded_name(name[: -len(_MASK)])].masks.append(path)
+        # With landmarks of its own, it is a scan whatever its name ends in.
+        if suffix in VOLUME_SUFFIXES and name.lower().endswith(MASK_ENDINGS) and folded_name(name) not in labelled:
+            found[folded_name(name.rpartition("_")[0])].masks.append(path)
         else:
             files = found[folded_name(name)]
             files.name = files.name or name
@@ -143,41 +192,41 @@ def _list_files(folder: Path) -> dict[str, _Files]:
     return dict(sorted(found.items()))
 
 
-def _read_facts(folder: Path) -> _Facts:
-    path = folder / _FACTS
-    try:
-        return {
-            folded_name(name.strip()): (
-                str(entry.get("patient") or name).strip(),
-                {
-                    level: np.array(xyz, float).reshape(3)
-                    for level, xyz in (entry.get("rough_centres_lps") or {}).items()
-                },
-            )
-            for name, entry in (json.loads(path.read_bytes()) if path.exists() else {}).items()
-        }
-    except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(f'Cannot read \'{path}\' ({error}); write it as {{"CASE": {{"patient": "ID"}}}}.') from error
+def _facts(folder: Path, names: Collection[str]) -> dict[str, CaseFacts]:
+    return read_facts(folder, names, _FILE_ENDINGS)
 
 
-def _case(files: _Files, facts: _Facts) -> Case:
-    # A picture beside a scan of the same name is a preview of it.
-    volumes = [path for path in files.volumes if not suffix_of(path, PICTURE_SUFFIXES)] or files.volumes
+def _case(files: _Files, facts: dict[str, CaseFacts], reader: Reader) -> Case:
     if not files.landmarks:
         raise InputError(f"There is no {files.name}.mrk.json, so this scan is left out; annotate it to use it.")
-    if not volumes:
+    if not files.volumes:
         raise InputError(f"'{files.landmarks[0]}' has no scan beside it; add {files.name}.nii.gz or remove the file.")
-    for paths in (volumes, files.landmarks, files.masks):
-        if len(paths) > 1:
-            raise InputError(f"Case '{files.name}' has both {paths[0].name} and {paths[1].name}; keep one of them.")
-    patient, centres = facts.get(folded_name(files.name), (files.name, {}))
-    vertebrae = read_landmarks(files.landmarks[0]).vertebrae
-    return Case(files.name, patient, volumes[0], files.landmarks[0], next(iter(files.masks), None), vertebrae, centres)
+    # A picture beside a scan of the same name is a preview of it, and a zip is where it was unpacked from.
+    scan = _best(files.name, files.volumes, lambda path: suffix_of(path) in (*PICTURE_SUFFIXES, ".zip"))
+    landmarks = _best(files.name, files.landmarks, lambda path: False)
+    known = facts.get(folded_name(files.name), CaseFacts())
+    vertebrae, mask = read_landmarks(landmarks).vertebrae, _mask_of(files.name, files)
+    patient = known.patient or files.name
+    return Case(files.name, patient, scan, landmarks, mask, vertebrae, known.rough_centres_lps, reader)
 
 
-def _summary(files: _Files, facts: _Facts, read_scans: bool) -> CaseSummary:
+def _mask_of(name: str, files: _Files) -> Path | None:
+    """Beside CASE_mask, a CASE_seg or CASE_msk is taken to hold something else."""
+    if not files.masks:
+        return None
+    return _best(name, files.masks, lambda path: not suffix_of(path, (f"_mask{suffix_of(path)}",)))
+
+
+def _best(name: str, paths: list[Path], is_second_choice: Callable[[Path], bool]) -> Path:
+    best = [path for path in paths if not is_second_choice(path)] or paths
+    if len(best) > 1:
+        raise InputError(f"Case '{name}' has both {best[0].name} and {best[1].name}; keep one of them.")
+    return best[0]
+
+
+def _summary(files: _Files, facts: dict[str, CaseFacts], reader: Reader, read_scans: bool) -> CaseSummary:
     try:
-        case = _case(files, facts)
+        case = _case(files, facts, reader)
         if read_scans:
             case.read_volume()
     except InputError as error:

@@ -1,5 +1,6 @@
 """Training a model of any preset from a data set."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,7 @@ from vertebra_mrf.training.recipe import Recipe
 
 
 def train(
-    dataset: PathLike,
+    dataset: PathLike | Sequence[Case],
     output: PathLike | None = None,
     *,
     preset: Preset = "default",
@@ -29,7 +30,7 @@ def train(
     with_demo: bool = False,
     progress: Progress = silent,
 ) -> Model:
-    """Train on a folder of labelled scans, and write the model to `output` if that is given.
+    """Train on a folder of labelled scans or on cases of one, and write the model to `output` if that is given.
 
     Parameters
     ----------
@@ -47,12 +48,16 @@ def train(
     recipe = Recipe(preset, levels, seed, settings, shapes, cache)
     if output is not None:
         check_writable(output)
-    cases = read_dataset(dataset)
+    cases = cases_of(dataset, recipe)
     atlas = train_atlas(cases) if with_demo else None
     model = replace(train_model(cases, recipe, progress), atlas=atlas)
     if output is not None:
         model.save(output)
     return model
+
+
+def cases_of(dataset: PathLike | Sequence[Case], recipe: Recipe) -> Sequence[Case]:
+    return read_dataset(dataset, shapes=recipe.shapes) if isinstance(dataset, str | os.PathLike) else dataset
 
 
 def train_model(cases: Sequence[Case], recipe: Recipe, progress: Progress = silent) -> Model:

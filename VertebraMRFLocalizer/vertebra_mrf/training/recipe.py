@@ -8,6 +8,7 @@ from typing import Any
 from vertebra_mrf.anatomy.levels import parse_levels
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.files.dataset import read_shapes
 from vertebra_mrf.matching.settings import GUIDED_SETTINGS, MatchSettings
 from vertebra_mrf.model import Preset
 from vertebra_mrf.presets.gvf import GVF_SETTINGS
@@ -30,6 +31,7 @@ class Recipe:
     settings: Mapping[str, Any] | None = None
     shapes: PathLike | None = None
     cache: PathLike | None = None
+    withheld_shapes: frozenset[Path] = frozenset()
     level_names: tuple[str, ...] | None = field(init=False)
 
     def __post_init__(self) -> None:
@@ -38,10 +40,11 @@ class Recipe:
         if self.seed < 0:
             raise InputError("The seed cannot be negative; give 0 or more.")
         PRESET_SETTINGS[self.preset].updated(self.settings)
-        if self.shapes and not self.shape_paths:
+        if self.shapes and not read_shapes(self.shapes):
             raise InputError(f"'{self.shapes}' holds no label maps named *_mask.nii.gz; check the folder.")
         object.__setattr__(self, "level_names", parse_levels(self.levels) if self.levels else None)
 
     @property
     def shape_paths(self) -> list[Path]:
-        return sorted(Path(self.shapes).glob("[!.]*_mask.nii.gz")) if self.shapes else []
+        shapes = read_shapes(self.shapes) if self.shapes else []
+        return [shape.path for shape in shapes if shape.path not in self.withheld_shapes]

@@ -4,8 +4,28 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.slicer_host.needs import missing_for
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["VTK_DEFAULT_OPENGL_WINDOW"] = "vtkOSOpenGLRenderWindow"
+
+
+class ModuleWithNeeds(pytest.Module):
+    """A file of tests that this machine cannot run is skipped before it is imported. CI skips none."""
+
+    def collect(self):
+        if reason := missing_for(self.path):
+            if os.environ.get("CI"):
+                raise self.CollectError(reason)
+            pytest.skip(reason, allow_module_level=True)
+        return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return ModuleWithNeeds.from_parent(parent, path=module_path)
 
 
 @pytest.fixture(scope="session")

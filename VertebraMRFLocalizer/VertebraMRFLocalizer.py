@@ -16,6 +16,7 @@ from slicer.ScriptedLoadableModule import (
 )
 
 from VertebraMRFLocalizerLib.logic.module import VertebraMRFLocalizerLogic
+from VertebraMRFLocalizerLib.scene.opening import watchOpening
 
 
 class VertebraMRFLocalizer(ScriptedLoadableModule):
@@ -37,6 +38,8 @@ class VertebraMRFLocalizer(ScriptedLoadableModule):
             "MRF appearance models of Donner et al. The bundled model (CC BY-SA 4.0) was trained on scans from The "
             "Cancer Imaging Archive, VerSe 2019, the TotalSegmentator data set and the Medical Segmentation Decathlon."
         )
+        # A scene may be opened and saved again without this module ever being shown.
+        slicer.app.connect("startupCompleted()", watchOpening)
 
 
 class VertebraMRFLocalizerWidget(ScriptedLoadableModuleWidget):

@@ -41,10 +41,14 @@ def test_only_expected_points_are_sought_and_none_is_invented_outside(matcher):
 def test_terms_can_be_switched_off_after_training(matcher):
     unseen = example(np.random.default_rng(3))
     bare = matcher.with_settings(pairwise_weight=0, descriptor_weight=0, expected_weight=0)
-    stages = bare.match(unseen.volume, unseen.expected_lps).stages
-    assert stages.edges == ()
-    for code, ranked in stages.candidates_lps.items():
-        np.testing.assert_array_equal(stages.matched_lps[code], ranked[0])
+    match = bare.match(unseen.volume, unseen.expected_lps)
+    assert match.stages.edges == ()
+    # Only the detector is left. Its best candidates may tie, so their scores are compared and not their places.
+    best = {
+        code: found.posteriors.max()
+        for code, found in bare.target(unseen.volume, unseen.expected_lps).candidates.items()
+    }
+    assert match.posteriors == pytest.approx(best, rel=1e-3)
 
 
 def test_the_default_settings_are_the_published_ones():

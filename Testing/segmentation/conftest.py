@@ -1,6 +1,4 @@
-import os
 from dataclasses import replace
-from importlib.util import find_spec
 
 import pytest
 
@@ -9,9 +7,6 @@ from vertebra_mrf.model import load_model
 from vertebra_mrf.segmentation.training import train_appearance
 from vertebra_mrf.segmentation.writing import write_seeds, write_segmentation
 from vertebra_mrf.segmenting import fit_scan
-
-if not os.environ.get("CI") and not find_spec("slicer_core"):
-    collect_ignore = ["test_seeds_in_slicer.py"]
 
 
 @pytest.fixture(scope="session")

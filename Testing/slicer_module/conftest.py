@@ -1,18 +1,10 @@
 """Real MRML from slicer-core, and the unchanged widget on PySide6. Without them these tests skip, except in CI."""
 
-import os
 import sys
-from importlib.util import find_spec
 
 import pytest
 
-os.environ["QT_QPA_PLATFORM"] = "offscreen"
-os.environ["VTK_DEFAULT_OPENGL_WINDOW"] = "vtkOSOpenGLRenderWindow"
-
 SLICERS_OWN = "invalid orientation preset name: Reformat"  # on opening any scene with a turned slice view
-
-if not os.environ.get("CI") and not (find_spec("slicer_core") and find_spec("PySide6")):
-    collect_ignore_glob = ["test_logic_*.py", "test_panel_*.py", "test_journey.py"]
 
 
 @pytest.fixture(scope="session")
@@ -58,11 +50,11 @@ def user(desktop, scene):
 
 
 @pytest.fixture(scope="session")
-def lumbar(spine_ct, tmp_path_factory):
-    """A real lumbar spine, cut out to keep the tests quick: its file, its landmark file and its points by label."""
-    from support.slicer_host.cases import cut_case
+def lumbar(demo_volume, demo_result, tmp_path_factory):
+    """T12 to L3 of the demo, cut out to keep the tests quick: its file, its landmark file and its points by label."""
+    from support.slicer_host.cases import write_case
 
-    return cut_case(spine_ct, "crlm-1004", tmp_path_factory.mktemp("lumbar"))
+    return write_case(tmp_path_factory.mktemp("lumbar"), "lumbar", demo_volume, demo_result)
 
 
 @pytest.fixture

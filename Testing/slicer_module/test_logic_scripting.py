@@ -37,9 +37,9 @@ def test_the_logic_needs_no_qt():
     assert not {"qt", "ctk", "PySide6", "SimpleITK", "scipy"} & set(loaded.stdout.split())
 
 
-def test_localize_puts_the_engines_result_in_the_scene(scene, logic, ct, lumbar):
-    nodes, expected = logic.localize(ct), localize(lumbar.volume_path)
-    assert [node.GetName() for node in nodes] == [vertebra.level for vertebra in expected.vertebrae]
+def test_localize_puts_the_engines_result_in_the_scene(scene, logic, ct):
+    nodes, expected = logic.localize(ct), localize(scanOf(ct).in_world())
+    assert [node.GetName() for node in nodes] == [f"CT {vertebra.level}" for vertebra in expected.vertebrae]
     hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(scene)
     for node, vertebra in zip(nodes, expected.vertebrae, strict=True):
         assert hierarchy.GetItemName(hierarchy.GetItemParent(hierarchy.GetItemByDataNode(node))) == "CT landmarks"
@@ -63,7 +63,9 @@ def test_an_edit_that_nobody_watched_is_protected(logic, ct):
     assert node not in logic.localize(ct, overwrite=True)
 
 
-@pytest.mark.parametrize(("names", "expected"), [("T12 L2 L3", "T12 L1 L2 L3"), ("T8 T9 T10", "T8 T9 T10 T11")])
+@pytest.mark.parametrize(
+    ("names", "expected"), [("T12 L2 L3", "T12 L1 L2 L3"), ("T8 T9 T10", "T8 T9 T10 T11"), ("L4 L5 S1", "L4 L5 L6 S1")]
+)
 def test_a_missed_vertebra_gets_a_name_between_its_neighbours(logic, ct, lumbar, tmp_path, names, expected):
     first, missed, *rest = read_landmarks(lumbar.landmarks_path).vertebrae
     others = [replace(v, level=name) for v, name in zip([first, *rest], names.split(), strict=True)]
@@ -80,7 +82,7 @@ def test_only_confirmed_points_reach_the_data_set_and_a_case_reopens(logic, ct, 
         logic.saveCase(ct, tmp_path)
     logic.pinPoint(node, "PS")
     assert "left out" in logic.saveCase(ct, tmp_path).text
-    assert list(read_landmarks(tmp_path / "case-001.mrk.json").points_lps) == [f"{node.GetName()}-PS"]
+    assert list(read_landmarks(tmp_path / "case-001.mrk.json").points_lps) == [logic.getVertebra(node).label("PS")]
 
     logic.acceptSuggestions(node)
     with pytest.raises(OverwriteError):
@@ -127,7 +129,7 @@ def test_export_follows_the_segments_names_and_never_contradicts_the_landmarks(l
     assert "'Tumour' is not named after a level" in logic.export(ct, tmp_path).text
     assert np.array_equal(read_volume(tmp_path / "segmentation.seg.nrrd").voxels_kji == 20, drawn)
 
-    logic.renameVertebra(nodes[0], "T11")
+    logic.renameVertebra(nodes[1], "T12")
     with pytest.raises(InputError, match="T11 lie in the segment T12"):
         logic.export(ct, tmp_path, overwrite=True)
     for key, level in {"T12": "T11", "own": "T12", "L2": "L1", "L3": "L2"}.items():
@@ -142,7 +144,7 @@ def test_export_follows_the_segments_names_and_never_contradicts_the_landmarks(l
 def test_a_case_keeps_its_name_only_in_its_own_data_set(logic, ct, lumbar, tmp_path):
     logic.importLandmarks(ct, lumbar.landmarks_path)
     logic.saveCase(ct, tmp_path / "first")
-    other = logic.openCase(lumbar.volume_path.parent, lumbar.volume_path.stem)
+    other = logic.openCase(lumbar.volume_path.parent, "lumbar")
     logic.saveCase(other, tmp_path / "second", "case-001")
     assert logic.caseName(ct, tmp_path / "first") == "case-001"
     assert logic.caseName(ct, tmp_path / "second") == "case-002"
@@ -163,9 +165,9 @@ def test_seeds_become_nodes_in_the_right_frames(scene, logic, ct, lumbar):
     assert list(segments.GetSegmentation().GetSegmentIDs()) == ["T12", "L1", "L2", "L3", "Background"]
 
     point = np.array([10.0, 20.0, 5.0])
-    moved = slicer.util.getNode("L1 model to patient").GetTransformToParent().TransformDoublePoint(point * FLIP)
+    moved = slicer.util.getNode("CT L1 model to patient").GetTransformToParent().TransformDoublePoint(point * FLIP)
     np.testing.assert_allclose(moved * FLIP, (seed.model_to_lps @ [*point, 1])[:3], atol=1e-3)
-    roi, surface = slicer.util.getNode("L1 ROI"), slicer.util.getNode("L1 mean shape")
+    roi, surface = slicer.util.getNode("CT L1 ROI"), slicer.util.getNode("CT L1 mean shape")
     assert all(roi.IsPointInROIWorld(vertex) for vertex in slicer.util.arrayFromModelPoints(surface)[::20].tolist())
     assert not roi.IsPointInROIWorld((lumbar.points_lps["L3-AI"] * FLIP).tolist())
     mass = vtk.vtkMassProperties()

@@ -79,7 +79,7 @@ def test_stepping_through_doubtful_vertebrae_and_renaming(ct, user, lumbar, tmp_
     user.choose("This one is:", "L2")
     user.click("Rename all to fit")
     assert first_cells(user) == ["L1", "L2", "L3", "L4"]
-    assert slicer.util.getNode("L4").GetNthControlPointLabel(0) == "L4-PS"
+    assert slicer.util.getNode("CT L4").GetNthControlPointLabel(0) == "L4-PS"
     user.click("Next to review")
     user.click("Looks right")
     assert user.button("Next to review").toolTip() == "No vertebra needs review."

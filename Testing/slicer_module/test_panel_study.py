@@ -99,7 +99,7 @@ def test_a_file_that_needs_nibabel_gets_an_offer_to_install_it(user, desktop, tm
     import nibabel
 
     sheared = np.array([[1, 0, 0, 0], [0, 1, 0.4, 0], [0, 0, 2, 0], [0, 0, 0, 1.0]])
-    nibabel.save(nibabel.Nifti1Image(np.zeros((8, 8, 8), np.int16), sheared), tmp_path / "tilted.nii")
+    nibabel.save(nibabel.Nifti1Image(np.zeros((8, 8, 8), np.int16), sheared), tmp_path / "tilted.nii.gz")
     write_landmarks(tmp_path / "tilted.mrk.json", Localization((Vertebra("L1", (Landmark("PS", (-2.0, -3.0, 4.0)),)),)))
     user.open_panel("Build model")
     user.type("Data set:", tmp_path)

@@ -42,7 +42,7 @@ def test_closing_the_scene_stops_localising_but_not_saving(scene, ct, user, lumb
     assert "scene was closed" in user.text
     assert not psutil.pid_exists(worker.process.pid)
 
-    user.logic.openCase(lumbar.volume_path.parent, lumbar.volume_path.stem)
+    user.logic.openCase(lumbar.volume_path.parent, "lumbar")
     user.open_panel("Annotate")
     user.type("Folder:", tmp_path)
     user.type("Case name:", "kept")
@@ -66,13 +66,13 @@ def test_cancel_also_stops_the_process_behind_slicers_launcher(ct, user, tmp_pat
     assert has_ended(children[0])
 
 
-def test_the_worker_ends_when_slicer_crashes(spine_ct, tmp_path):
+def test_the_worker_ends_when_slicer_crashes(lumbar, tmp_path):
     script = (
         "import os, sys; from VertebraMRFLocalizerLib.worker import exchange, process, tasks;"
         "worker = process.Worker(exchange.Order(tasks.Train(tasks.Recipe(sys.argv[1]), sys.argv[2])));"
         "print(worker.process.pid, flush=True); sys.stdin.read(); os._exit(1)"
     )
-    command = [sys.executable, "-c", script, spine_ct, tmp_path / "model.vmrf"]
+    command = [sys.executable, "-c", script, lumbar.volume_path.parent, tmp_path / "model.vmrf"]
     with subprocess.Popen(command, cwd=MODULE_FOLDER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as crashing:
         worker = psutil.Process(int(crashing.stdout.readline()))
     assert has_ended(worker)

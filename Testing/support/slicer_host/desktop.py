@@ -63,7 +63,9 @@ class Desktop:
         _add_to_slicer("i18n", tr=lambda text: text, translate=lambda context, text: text)
 
         layouts = self._recorder("setLayout")
-        slicer.app = types.SimpleNamespace(applicationLogic=lambda: application, layoutManager=lambda: layouts)
+        slicer.app = types.SimpleNamespace(
+            applicationLogic=lambda: application, layoutManager=lambda: layouts, **vars(self._recorder("connect"))
+        )
         editor = types.SimpleNamespace(editor=self._recorder("setSegmentationNode", "setSourceVolumeNode"))
         vars(slicer.util).update(
             vars(self._recorder("selectModule", "resetThreeDViews", "pip_install")),

@@ -25,6 +25,7 @@ _SUGGESTION_MARGIN_MM = 120.0
 
 class Annotating(LogicBase):
     def __init__(self) -> None:
+        super().__init__()
         self._states: dict[tuple[Node, bytes], list[Vertebra]] = {}
 
     def annotationCodes(self, level: str, *, spinousTip: bool = False, names: Sequence[str] = ()) -> list[str]:

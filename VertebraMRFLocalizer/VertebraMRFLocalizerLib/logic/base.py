@@ -10,6 +10,7 @@ from vertebra_mrf.landmarks import Localization, MatchStages, Vertebra
 from VertebraMRFLocalizerLib.scene import landmarks, results
 from VertebraMRFLocalizerLib.scene.choices import Choices, parameterNode
 from VertebraMRFLocalizerLib.scene.nodes import Node
+from VertebraMRFLocalizerLib.scene.opening import watchOpening
 
 if TYPE_CHECKING:
     from vertebra_mrf.model import Model
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 class LogicBase:
     choices = Choices()
+
+    def __init__(self) -> None:
+        watchOpening()
 
     def getParameterNode(self) -> Node:
         return parameterNode()

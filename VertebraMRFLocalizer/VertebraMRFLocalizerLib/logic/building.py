@@ -65,8 +65,9 @@ class Building(LogicBase):
     def openCase(self, folder: PathLike, name: str) -> Node:
         """Load a case's scan, which is returned, and its landmarks for editing."""
         from vertebra_mrf.files.dataset import read_case
+        from VertebraMRFLocalizerLib.worker.cases import read_scan
 
-        case = read_case(folder, name)
+        case = read_case(folder, name, reader=read_scan)
         volumeNode = addVolume(case.read_volume(), name)
         _remember(volumeNode, folder, name)
         results.writeLocalization(volumeNode, Localization(case.vertebrae))

@@ -10,7 +10,7 @@ from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.renaming import NAME_DOUBT, rename
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import OverwriteError
-from VertebraMRFLocalizerLib.scene import landmarks, results, views
+from VertebraMRFLocalizerLib.scene import landmarks, names, results, views
 from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes, volumeOf
 from VertebraMRFLocalizerLib.scene.volumes import scanOf, toLps
 
@@ -41,6 +41,7 @@ class Correcting(LogicBase):
         renamed = rename(self.getLocalization(volumeNode), nodes.index(node), level)
         for each, vertebra in zip(nodes, renamed.vertebrae, strict=True):
             landmarks.writeVertebra(each, vertebra)
+        names.keepNamesApart()
         results.markEdited(volumeNode)
 
     def deleteVertebra(self, node: Node, *, overwrite: bool = False) -> None:

@@ -34,7 +34,7 @@ class Reporting(Segmenting):
         measurements = measure(localization, image)
         tableNode = self.getMeasurementsTable(volumeNode)
         if tableNode is None:
-            tableNode = addNode("vtkMRMLTableNode", f"{volumeNode.GetName()} measurements", volumeNode, _TABLE)
+            tableNode = addNode("vtkMRMLTableNode", _TABLE, volumeNode, _TABLE)
         fillTable(tableNode, measurements.rows())
         return measurements
 

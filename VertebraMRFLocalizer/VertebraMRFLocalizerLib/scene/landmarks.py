@@ -18,6 +18,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.descriptions import description_of
 from vertebra_mrf.files.labels import parse_label, vertebrae_of
 from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
+from VertebraMRFLocalizerLib.scene.names import nameAfter, setName
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, carry, isInScene, nodesOf, volumeOf
 from VertebraMRFLocalizerLib.scene.volumes import toLps, toWorld
 
@@ -26,6 +27,7 @@ KIND = "landmarks"
 _LEVEL = "VertebraMRF.level"
 _CENTRE = "VertebraMRF.centre"
 _WRITTEN = "VertebraMRF.written"  # where each point was put, which shows an edit even if nobody was watching
+_OVERWRITTEN = "Another scan's points replaced these when the scene was saved; they were put back without their marks."
 
 _parse = lru_cache(maxsize=128)(vertebrae_of)  # while one point is dragged, all lists are read again and again
 
@@ -93,6 +95,7 @@ def readPointList(volumeNode: Node, node: Node) -> tuple[Vertebra, ...]:
 
 def addVertebra(volumeNode: Node, vertebra: Vertebra, pending: Sequence[str] = ()) -> Node:
     node = addNode("vtkMRMLMarkupsFiducialNode", vertebra.level or "Landmarks", volumeNode, KIND, folder=KIND)
+    node.SetAttribute(_LEVEL, vertebra.level)
     node.SetAndObserveTransformNodeID(volumeNode.GetTransformNodeID())
     display = node.GetDisplayNode()
     display.SetPointLabelsVisibility(not vertebra.level)
@@ -119,7 +122,9 @@ def writeVertebra(node: Node, vertebra: Vertebra, pending: Sequence[str] | None 
         for n, code in enumerate(codes):
             _writePoint(node, n, vertebra, code, marks.get(code))
         if vertebra.level != levelOf(node):
-            node.SetName(vertebra.level)
+            setName(
+                node, nameAfter(volumeOf(node), vertebra.level)
+            )  # a neighbour may still have it: see keepNamesApart
         centre = vertebra.pose_centre_lps
         node.SetAttribute(_LEVEL, vertebra.level)
         node.SetAttribute(_CENTRE, json.dumps(None if centre is None else toLocal(node, np.array(centre)).tolist()))
@@ -127,6 +132,16 @@ def writeVertebra(node: Node, vertebra: Vertebra, pending: Sequence[str] | None 
     colour = np.array(level_colour(vertebra.level))
     node.GetDisplayNode().SetSelectedColor(*colour)
     node.GetDisplayNode().SetColor(*(0.75 + 0.25 * colour))
+
+
+def restoreOverwritten(nodes: list[Node]) -> None:
+    """Lists that were saved to one file all hold the last one's points. Their own are still in the scene file."""
+    owner = min(reversed(nodes), key=lambda node: len(movedCodes(node)))
+    for node in nodes:
+        if node is not owner and volumeOf(node) is not None and movedCodes(node):
+            written = json.loads(node.GetAttribute(_WRITTEN) or "{}")
+            marks = (Landmark(code, as_point(fromLocal(node, at[0])), "predicted") for code, at in written.items())
+            writeVertebra(node, Vertebra(levelOf(node), tuple(marks), review_reasons=(_OVERWRITTEN,)), ())
 
 
 def toLocal(node: Node, points_lps: np.ndarray) -> np.ndarray:

@@ -7,25 +7,25 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
+from VertebraMRFLocalizerLib.scene.names import KIND, VOLUME, freeName, keepNamesApart, nameAfter
+
 Node = Any
 """A MRML node. Slicer's classes have no type information."""
 
-_VOLUME = "VertebraMRF.volume"
-_KIND = "VertebraMRF.kind"
 
-
-def addNode(className: str, name: str, volumeNode: Node, kind: str, folder: str | None = None) -> Node:
-    """A new node that remembers its volume. It goes beside that in the subject hierarchy, in `folder` if given."""
-    node = slicer.mrmlScene.AddNewNodeByClass(className, name)
-    node.SetAttribute(_KIND, kind)
-    node.SetNodeReferenceID(_VOLUME, volumeNode.GetID())
+def addNode(className: str, title: str, volumeNode: Node, kind: str, folder: str | None = None) -> Node:
+    """A new node, named after its volume and `title`. It goes beside that in the hierarchy, in `folder` if given."""
+    keepNamesApart(volumeNode)
+    node = slicer.mrmlScene.AddNewNodeByClass(className, freeName(nameAfter(volumeNode, title)))
+    node.SetAttribute(KIND, kind)
+    node.SetNodeReferenceID(VOLUME, volumeNode.GetID())
     if node.IsA("vtkMRMLDisplayableNode"):
         node.CreateDefaultDisplayNodes()
     hierarchy = _hierarchy()
     parent = hierarchy.GetItemParent(_itemOf(volumeNode))
     if folder is not None:
-        title = f"{volumeNode.GetName()} {folder}"
-        parent = hierarchy.GetItemChildWithName(parent, title) or hierarchy.CreateFolderItem(parent, title)
+        name = nameAfter(volumeNode, folder)
+        parent = hierarchy.GetItemChildWithName(parent, name) or hierarchy.CreateFolderItem(parent, name)
     hierarchy.SetItemParent(_itemOf(node), parent)
     return node
 
@@ -35,11 +35,11 @@ def nodesOf(volumeNode: Node, kind: str) -> list[Node]:
 
 
 def nodesOfKind(kind: str) -> list[Node]:
-    return [node for node in slicer.util.getNodesByClass("vtkMRMLStorableNode") if node.GetAttribute(_KIND) == kind]
+    return [node for node in slicer.util.getNodesByClass("vtkMRMLStorableNode") if node.GetAttribute(KIND) == kind]
 
 
 def volumeOf(node: Node) -> Node:
-    return node.GetNodeReference(_VOLUME)
+    return node.GetNodeReference(VOLUME)
 
 
 def isInScene(node: Node) -> bool:
@@ -65,7 +65,7 @@ def helperNode(className: str, name: str) -> Node:
         return node
     node = getattr(slicer, className)()
     node.SetName(name)
-    node.SetAttribute(_KIND, name)
+    node.SetAttribute(KIND, name)
     node.SetHideFromEditors(True)
     node.SetSaveWithScene(False)
     slicer.mrmlScene.AddNode(node)

@@ -97,8 +97,7 @@ def addSeeds(volumeNode: Node, seeds: Seeds) -> Node:
 def _addSegments(volumeNode: Node, kind: str, title: str, labelmap: Volume, labels: dict[str, int]) -> Node:
     for earlier in nodesOf(volumeNode, kind):
         earlier.SetDisplayVisibility(False)
-    name = slicer.mrmlScene.GenerateUniqueName(f"{volumeNode.GetName()} {title}")
-    node = addNode("vtkMRMLSegmentationNode", name, volumeNode, kind)
+    node = addNode("vtkMRMLSegmentationNode", title, volumeNode, kind)
     if not isWarped(volumeNode):  # a warped scan was segmented in the world, where its masks stay
         node.SetAndObserveTransformNodeID(volumeNode.GetTransformNodeID())
     node.SetReferenceImageGeometryParameterFromVolumeNode(volumeNode)

@@ -6,6 +6,7 @@ from typing import Any
 import slicer
 import vtk
 
+from VertebraMRFLocalizerLib.scene.names import freeName
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
 Rows = Sequence[Mapping[str, Any]]
@@ -38,7 +39,7 @@ def addErrorPlot(name: str, rows: Rows) -> tuple[Node, Node]:
     """The table of an evaluation's rows, and a chart of its errors by group."""
     scene = slicer.mrmlScene
     bars = {"body_mm": ("Body", (0.2, 0.5, 0.8)), "processes_mm": ("Processes", (0.95, 0.55, 0.2))}
-    tableNode = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(name))
+    tableNode = scene.AddNewNodeByClass("vtkMRMLTableNode", freeName(name))
     fillTable(tableNode, rows, numeric=list(bars))
     chartNode = scene.AddNewNodeByClass("vtkMRMLPlotChartNode", f"{tableNode.GetName()} plot")
     chartNode.SetTitle(tableNode.GetName())

@@ -7,6 +7,7 @@ import vtk
 from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.volume.grid import Volume
+from VertebraMRFLocalizerLib.scene.names import freeName
 from VertebraMRFLocalizerLib.scene.nodes import Node, carry, isInScene
 from VertebraMRFLocalizerLib.worker.scans import Scan, Warp
 
@@ -63,9 +64,7 @@ def toLps(volumeNode: Node, points_ras: np.ndarray) -> np.ndarray:
 
 
 def addVolume(volume: Volume, name: str) -> Node:
-    return slicer.util.addVolumeFromArray(
-        volume.voxels_kji, FLIP @ volume.ijk_to_lps, slicer.mrmlScene.GenerateUniqueName(name)
-    )
+    return slicer.util.addVolumeFromArray(volume.voxels_kji, FLIP @ volume.ijk_to_lps, freeName(name))
 
 
 def parentToWorld(volumeNode: Node) -> np.ndarray:

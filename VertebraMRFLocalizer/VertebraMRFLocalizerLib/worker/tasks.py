@@ -3,6 +3,7 @@
 import shutil
 import sys
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -119,8 +120,9 @@ class Inspect:
 
     def run(self, progress: Progress) -> Report:
         from vertebra_mrf.files.dataset import inspect_dataset
+        from VertebraMRFLocalizerLib.worker.cases import read_scan
 
-        cases = inspect_dataset(self.folder, read_scans=self.read_scans)
+        cases = inspect_dataset(self.folder, read_scans=self.read_scans, reader=read_scan)
         faulty = sum(bool(case.problems) for case in cases)
         text = f"Cases: {len(cases)}. Vertebrae: {sum(case.vertebrae for case in cases)}. With problems: {faulty}."
         return Report(text, tuple(vars(case) for case in cases))
@@ -135,6 +137,13 @@ class Recipe:
     levels: str | None = None
     settings: dict[str, Any] | None = None
 
+    def arguments(self) -> dict[str, Any]:
+        """For the engine's `train` and `evaluate`."""
+        from vertebra_mrf.files.dataset import read_dataset
+        from VertebraMRFLocalizerLib.worker.cases import read_scan
+
+        return vars(self) | {"dataset": read_dataset(self.dataset, reader=read_scan)}
+
 
 @dataclass(frozen=True)
 class Train:
@@ -144,7 +153,7 @@ class Train:
     def run(self, progress: Progress) -> Report:
         from vertebra_mrf.training.presets import train
 
-        train(output=self.output, progress=progress, **vars(self.recipe))
+        train(output=self.output, progress=progress, **self.recipe.arguments())
         return Report(f"Built {Path(self.output).name}, which is now the current model.")
 
 
@@ -156,7 +165,7 @@ class CrossValidate:
     def run(self, progress: Progress) -> Report:
         from vertebra_mrf.evaluation.run import evaluate
 
-        evaluation = evaluate(folds=self.folds, progress=progress, **vars(self.recipe))
+        evaluation = evaluate(folds=self.folds, progress=progress, **self.recipe.arguments())
         return Report(evaluation.text(), tuple(evaluation.rows()))
 
 
@@ -170,12 +179,28 @@ class Batch:
     def run(self, progress: Progress) -> Report:
         from vertebra_mrf.cohort.run import run_batch
 
+        _requireReaders(Path(self.folder))
         # A batch talks to its workers through pipes and stops them by their ids, so no launcher may stand between.
         python = shutil.which("python-real") or interpreter()
         result = run_batch(
             self.folder, self.output, model=self.model, segment=self.segment, python=python, progress=progress
         )
         return Report(result.text(), ({"table": str(result.table_path), "page": str(result.page_path)},))
+
+
+def _requireReaders(folder: Path) -> None:
+    """Ask for nibabel once, where otherwise every NIfTI scan would become a failed row."""
+    from vertebra_mrf.cohort.scans import find_scans
+    from vertebra_mrf.files.images import suffix_of
+    from vertebra_mrf.files.nifti import HEADER_SUFFIXES, NibabelMissingError
+
+    suffixes = (".nii", ".nii.gz", *HEADER_SUFFIXES)
+    if (
+        folder.is_dir()
+        and not find_spec("nibabel")
+        and any(suffix_of(Path(s.name), suffixes) for s in find_scans(folder))
+    ):
+        raise NibabelMissingError("The folder's NIfTI scans need the Python package nibabel; install it and try again.")
 
 
 def _onGridOf(volume: Volume, labels: Volume) -> Volume:

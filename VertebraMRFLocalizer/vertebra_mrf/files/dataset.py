@@ -212,9 +212,8 @@ def _case(files: _Files, facts: dict[str, CaseFacts], reader: Reader) -> Case:
 
 def _mask_of(name: str, files: _Files) -> Path | None:
     """Beside CASE_mask, a CASE_seg or CASE_msk is taken to hold something else."""
-    if not files.masks:
-        return None
-    return _best(name, files.masks, lambda path: not suffix_of(path, (f"_mask{suffix_of(path)}",)))
+    masks = [path for path in files.masks if not suffix_of(path, PICTURE_SUFFIXES)]
+    return _best(name, masks, lambda path: not suffix_of(path, (f"_mask{suffix_of(path)}",))) if masks else None
 
 
 def _best(name: str, paths: list[Path], is_second_choice: Callable[[Path], bool]) -> Path:

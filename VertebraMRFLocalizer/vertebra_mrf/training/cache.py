@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.archive import read_archive, write_archive
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.dataset import Case
+from vertebra_mrf.files.images import data_files
 
 T = TypeVar("T")
 
@@ -48,11 +50,11 @@ def cache_for(folder: PathLike | None, cases: Sequence[Case], seed: int) -> Stag
 
 
 def files_digest(paths: Iterable[Path]) -> str:
-    """Of the contents of files, or of all files in folders."""
+    """Of the contents of files with the voxels of a detached header, or of all files in folders."""
     digest = hashlib.sha256()
     for path in paths:
-        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-            with file.open("rb") as stream:
+        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path, *data_files(path)]:
+            with suppress(FileNotFoundError), file.open("rb") as stream:  # reading the scan will name what is missing
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()
 

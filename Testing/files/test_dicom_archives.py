@@ -287,6 +287,15 @@ def test_no_cut_of_a_file_passes_in_silence(tmp_path, zipped):
         assert "or damaged" in said, len(data)
 
 
+def test_a_slice_cut_in_its_header_spoils_only_its_own_folder(tmp_path):
+    write_dicom_series(tmp_path / "a", ramp())
+    path = write_dicom_series(tmp_path / "b", blank(ramp()), number=3)[3]
+    path.write_bytes(path.read_bytes()[:400])
+    assert_is_clean(tmp_path, series="2")
+    with pytest.raises(InputError, match=f"{path.name}' is truncated"):
+        read_volume(tmp_path, series="3")
+
+
 def test_a_cd_is_read_by_its_folder_or_its_dicomdir(tmp_path):
     write_dicom_series(tmp_path / "DICOM" / "0", ramp(), slices=range(5))
     write_dicom_series(tmp_path / "DICOM" / "1", ramp(), slices=range(5, 12))

@@ -24,15 +24,20 @@ _SLICE_NAME = re.compile(r"(?i)[^.]*\d[^.]*|[^.].*\.(\d+|dcm|dicom|dic|ima|img)"
 
 @dataclass
 class _Found:
+    """Among the `unreadable` files, `broken_slices` are known to be CT or MR."""
+
     frames: list[Frame] = field(default_factory=list)
     unreadable: list[File] = field(default_factory=list)
+    broken_slices: list[File] = field(default_factory=list)
 
     @property
     def has_stack(self) -> bool:
         return any(stack.is_real for stack in stacks_of(self.frames))
 
     def __add__(self, other: "_Found") -> "_Found":
-        return _Found(self.frames + other.frames, self.unreadable + other.unreadable)
+        return _Found(
+            self.frames + other.frames, self.unreadable + other.unreadable, self.broken_slices + other.broken_slices
+        )
 
 
 def read_dicom(path: Path, series: str | None) -> Volume:
@@ -69,7 +74,13 @@ def _look_at(files: Iterable[File]) -> _Found:
         if not looks_like_dicom(file):
             if _SLICE_NAME.fullmatch(file.name) and not is_dicomdir(file) and _is_lost(file):
                 found.unreadable.append(file)
-        elif header := read_dicom_header(file):
+            continue
+        header = None
+        try:
+            header = read_dicom_header(file)
+        except InputError:
+            found.broken_slices.append(file)
+        if header:
             found.frames += header.frames
         else:
             found.unreadable.append(file)
@@ -90,6 +101,9 @@ def _volume(found: _Found, series: str | None, source: str) -> Volume:
         raise InputError(f"{source} holds no DICOM image; give a scan's file, or the folder of its DICOM series.")
     stack = choose_stack(found.frames, series, source) if len(found.frames) > 1 else None
     frames = stack.frames if stack else found.frames
+    folders = {frame.file.parent for frame in frames}
+    if broken := [file for file in found.broken_slices if file.parent in folders]:
+        raise truncated(f"'{broken[0]}'")
     volume = assemble(stack, source) if stack and len(frames) > 1 else _flat(frames[0], source)
     if count := _count_lost(found, stack or Stack("", (frames[0],))):  # no names, as those are often UIDs
         files = f"{count} DICOM files are" if count > 1 else "One DICOM file is"

@@ -90,7 +90,9 @@ def cover_the_same_ground(parts: Iterable[Sequence[Frame]]) -> bool:
     stacks = [Stack("", tuple(place[0] for place in _places(list(part)))) for part in parts]
     heights = [stack.heights_mm for stack in stacks if stack.is_real]
     return any(
-        min(_covered_mm(a, b), _covered_mm(b, a)) > min(np.ptp(a), np.ptp(b)) / 4 for a, b in combinations(heights, 2)
+        min(_covered_mm(a, b), _covered_mm(b, a)) > min(np.ptp(a), np.ptp(b)) / 4
+        for a, b in combinations(heights, 2)
+        if a[0] < b[-1] and b[0] < a[-1]
     )
 
 

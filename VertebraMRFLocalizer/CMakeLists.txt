@@ -35,7 +35,9 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraMRFLocalizerLib/scene/guides.py
   VertebraMRFLocalizerLib/scene/landmarks.py
   VertebraMRFLocalizerLib/scene/meshes.py
+  VertebraMRFLocalizerLib/scene/names.py
   VertebraMRFLocalizerLib/scene/nodes.py
+  VertebraMRFLocalizerLib/scene/opening.py
   VertebraMRFLocalizerLib/scene/overlays.py
   VertebraMRFLocalizerLib/scene/placing.py
   VertebraMRFLocalizerLib/scene/results.py
@@ -44,6 +46,7 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraMRFLocalizerLib/scene/views.py
   VertebraMRFLocalizerLib/scene/volumes.py
   VertebraMRFLocalizerLib/worker/__init__.py
+  VertebraMRFLocalizerLib/worker/cases.py
   VertebraMRFLocalizerLib/worker/exchange.py
   VertebraMRFLocalizerLib/worker/main.py
   VertebraMRFLocalizerLib/worker/process.py
@@ -56,7 +59,9 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/anatomy/codes.py
   vertebra_mrf/anatomy/frames.py
   vertebra_mrf/anatomy/levels.py
+  vertebra_mrf/anatomy/plausibility.py
   vertebra_mrf/chances.py
+  vertebra_mrf/checking.py
   vertebra_mrf/cli/__init__.py
   vertebra_mrf/cli/batch.py
   vertebra_mrf/cli/common.py
@@ -76,6 +81,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/cohort/resuming.py
   vertebra_mrf/cohort/run.py
   vertebra_mrf/cohort/scans.py
+  vertebra_mrf/cohort/stems.py
   vertebra_mrf/cohort/table.py
   vertebra_mrf/cohort/work.py
   vertebra_mrf/cohort/worker.py
@@ -103,11 +109,13 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/evaluation/overlap.py
   vertebra_mrf/evaluation/pairing.py
   vertebra_mrf/evaluation/run.py
+  vertebra_mrf/evaluation/shape_owners.py
   vertebra_mrf/evaluation/summary.py
   vertebra_mrf/evaluation/thesis_experiment.py
   vertebra_mrf/evaluation/thesis_methods.py
   vertebra_mrf/evaluation/thesis_plot.py
   vertebra_mrf/evaluation/thesis_tables.py
+  vertebra_mrf/exporting.py
   vertebra_mrf/features/__init__.py
   vertebra_mrf/features/bank.py
   vertebra_mrf/features/differential.py
@@ -118,11 +126,17 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/__init__.py
   vertebra_mrf/files/archive.py
   vertebra_mrf/files/atomic.py
+  vertebra_mrf/files/case_facts.py
   vertebra_mrf/files/dataset.py
   vertebra_mrf/files/descriptions.py
   vertebra_mrf/files/dicom.py
+  vertebra_mrf/files/dicom_folders.py
   vertebra_mrf/files/dicom_frames.py
+  vertebra_mrf/files/dicom_grid.py
+  vertebra_mrf/files/dicom_pixels.py
   vertebra_mrf/files/dicom_series.py
+  vertebra_mrf/files/dicom_stacks.py
+  vertebra_mrf/files/fcsv.py
   vertebra_mrf/files/hounsfield.py
   vertebra_mrf/files/images.py
   vertebra_mrf/files/itk.py
@@ -130,13 +144,19 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/limits.py
   vertebra_mrf/files/markups.py
   vertebra_mrf/files/nifti.py
+  vertebra_mrf/files/ownership.py
   vertebra_mrf/files/picture.py
+  vertebra_mrf/files/positions.py
   vertebra_mrf/files/report.py
+  vertebra_mrf/files/seals.py
+  vertebra_mrf/files/sections.py
   vertebra_mrf/files/tables.py
   vertebra_mrf/files/text_headers.py
   vertebra_mrf/files/views.py
+  vertebra_mrf/files/zips.py
   vertebra_mrf/landmarks.py
   vertebra_mrf/localizing.py
+  vertebra_mrf/marking.py
   vertebra_mrf/matching/__init__.py
   vertebra_mrf/matching/anchors.py
   vertebra_mrf/matching/building.py
@@ -153,6 +173,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/measurements/results.py
   vertebra_mrf/measurements/run.py
   vertebra_mrf/measurements/text.py
+  vertebra_mrf/measuring.py
   vertebra_mrf/model.py
   vertebra_mrf/mrf/__init__.py
   vertebra_mrf/mrf/augmenting_dag.py
@@ -203,6 +224,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/segmentation/writing.py
   vertebra_mrf/segmenting.py
   vertebra_mrf/spine/__init__.py
+  vertebra_mrf/spine/agreement.py
   vertebra_mrf/spine/atlas.py
   vertebra_mrf/spine/chain.py
   vertebra_mrf/spine/confidence.py

@@ -18,7 +18,7 @@ from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.markups import read_landmarks
 from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.measurements.results import UNITS
-from vertebra_mrf.measurements.run import measure
+from vertebra_mrf.measuring import measure
 
 
 def paired(case, found, volume):

@@ -11,13 +11,22 @@ from PIL import Image
 
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.files.archive import write_archive
-from vertebra_mrf.files.markups import holds_manual_work, read_landmarks, write_landmarks
+from vertebra_mrf.files.images import write_volume
+from vertebra_mrf.files.markups import read_landmarks, write_landmarks
 from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.model import BUNDLED_PATH, FORMAT_VERSION, load_model
 
 
 def run(*arguments):
     return main([str(argument) for argument in arguments])
+
+
+@pytest.fixture(scope="module")
+def one_vertebra(demo_volume, demo_result, tmp_path_factory):
+    folder, vertebra = tmp_path_factory.mktemp("case"), demo_result.vertebrae[4]
+    write_volume(folder / "a.nii.gz", demo_volume.crop(list(vertebra.points_lps.values()), 25))
+    write_landmarks(folder / "a.mrk.json", Localization((vertebra,)))
+    return folder
 
 
 def test_the_demo_says_that_it_is_synthetic_and_names_its_vertebrae(tmp_path, capsys):
@@ -43,29 +52,13 @@ def test_the_untouched_dicom_series_gives_the_points_of_its_resampled_copy(spine
         assert isinstance(entry["needs_review"], bool)
 
 
-def test_evaluate_prints_the_table_for_a_model(spine_ct, tmp_path, capsys):
-    for end in (".nii.gz", ".mrk.json"):
-        shutil.copy(spine_ct / f"hcc-015{end}", tmp_path)
+def test_evaluate_prints_the_table_for_a_model(demo_scan, demo_result, tmp_path, capsys):
+    shutil.copy(demo_scan, tmp_path)
+    write_landmarks(tmp_path / "ct.mrk.json", demo_result)
     assert run("evaluate", tmp_path, "--levels", "L1-L2") == 0
     rows = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines() if line.strip()}
     assert rows["all"][0] == "2"
     assert float(rows["all"][1]) < 2
-
-
-def test_an_annotation_is_never_overwritten_unasked_but_a_prediction_is(spine_ct, tmp_path):
-    output = shutil.copyfile(spine_ct / "verse006.mrk.json", tmp_path / "ct.mrk.json")
-    command = ("localize", spine_ct / "verse006.nii.gz", "-o", output)
-    assert run(*command) == 2
-    assert output.read_bytes() == (spine_ct / "verse006.mrk.json").read_bytes()
-    assert (run(*command, "--overwrite"), run(*command)) == (0, 0)
-
-
-def test_predictions_that_slicer_has_saved_count_as_corrected(tmp_path):
-    path = tmp_path / "ct.mrk.json"
-    write_landmarks(path, Localization((Vertebra("L1", (Landmark("PS", (1, 2, 3), "predicted"),)),)))
-    assert not holds_manual_work(path)
-    path.write_text(json.dumps({key: json.loads(path.read_text())[key] for key in ("@schema", "markups")}))
-    assert holds_manual_work(path)
 
 
 @pytest.mark.parametrize(
@@ -76,11 +69,11 @@ def test_predictions_that_slicer_has_saved_count_as_corrected(tmp_path):
         "segment ct.nii.gz -o ct_mask.nii.gz",
     ],
 )
-def test_no_other_output_replaces_an_annotation(spine_ct, tmp_path, monkeypatch, arguments):
+def test_no_other_output_replaces_an_annotation(one_vertebra, tmp_path, monkeypatch, arguments):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data").mkdir()
     for end in (".nii.gz", ".mrk.json"):
-        shutil.copy(shutil.copyfile(spine_ct / f"verse006{end}", f"ct{end}"), "data")
+        shutil.copy(shutil.copyfile(one_vertebra / f"a{end}", f"ct{end}"), "data")
     (tmp_path / "ct_mask.nii.gz").write_text("drawn by hand")
     before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
     assert run(*arguments.split()) == 2
@@ -116,7 +109,9 @@ def test_no_spine_is_status_1_and_writes_no_landmarks(tmp_path):
         ("train few --set solver=magic", "solver"),
     ],
 )
-def test_bad_input_is_one_sentence_status_2_and_no_output(spine_ct, tmp_path, monkeypatch, capsys, arguments, words):
+def test_bad_input_is_one_sentence_status_2_and_no_output(
+    one_vertebra, tmp_path, monkeypatch, capsys, arguments, words
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "text.nii.gz").write_text("no scan")
     Image.new("L", (64, 64)).save("flat.png")
@@ -124,7 +119,7 @@ def test_bad_input_is_one_sentence_status_2_and_no_output(spine_ct, tmp_path, mo
     write_archive("newer.vmrf", load_model().training, FORMAT_VERSION + 1)
     (tmp_path / "few").mkdir()
     for end in (".nii.gz", ".mrk.json"):
-        shutil.copy(spine_ct / f"verse006{end}", f"few/a{end}")
+        shutil.copy(one_vertebra / f"a{end}", f"few/a{end}")
     assert run(*arguments.split(), "-o", "out.mrk.json") == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line

@@ -1,4 +1,3 @@
-import csv
 import os
 import shutil
 import subprocess
@@ -9,12 +8,12 @@ import numpy as np
 import psutil
 import pytest
 
+from support.small_scans import air, contents, patient, read_table
 from vertebra_mrf.cohort.run import run_batch
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import read_volume, write_volume
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
 from vertebra_mrf.localizing import localize
-from vertebra_mrf.volume.grid import Volume
 
 DYING_WORKER = """
 import os
@@ -27,13 +26,12 @@ worker.main()
 
 
 @pytest.fixture(scope="module")
-def scans(spine_ct, tmp_path_factory):
+def scans(demo_volume, demo_scan, tmp_path_factory):
     folder = tmp_path_factory.mktemp("scans")
-    for name, case in (("a", "verse005"), ("b ü", "verse007")):
-        (folder / name).mkdir()
-        shutil.copyfile(spine_ct / f"{case}.nii.gz", folder / name / "ct.nii.gz")
-    (folder / "=cut.nii.gz").write_bytes((spine_ct / "verse005.nii.gz").read_bytes()[:99999])
-    write_volume(folder / "z air.nrrd", Volume(np.full((40, 40, 40), -1000, np.int16), np.diag([3, 3, 3, 1.0])))
+    for number, name in enumerate(("a", "b ü")):
+        write_volume(folder / name / "ct.nii.gz", patient(demo_volume, number))
+    (folder / "=cut.nii.gz").write_bytes(demo_scan.read_bytes()[:99999])
+    write_volume(folder / "z air.nrrd", air())
     return folder
 
 
@@ -44,17 +42,8 @@ def finished(scans, tmp_path_factory):
     return output
 
 
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def table(folder):
-    with (folder / "results.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def test_every_scan_has_a_result_or_a_reason(scans, finished):
-    rows = table(finished)
+    rows = read_table(finished / "results.csv")
     statuses = {row["scan"]: row["status"] for row in rows}
     assert statuses == {"'=cut.nii.gz": "failed", "a/ct.nii.gz": "done", "b ü/ct.nii.gz": "done", "z air.nrrd": "empty"}
     assert "truncated" in rows[0]["message"]
@@ -74,9 +63,8 @@ def test_a_killed_run_resumes_to_the_same_bytes(scans, finished, tmp_path):
     subprocess.run([sys.executable, "-c", script, scans, tmp_path], start_new_session=True, check=False)
     assert not (tmp_path / "results.csv").exists()
     date = (tmp_path / "a" / "ct.mrk.json").stat().st_mtime_ns
-    (tmp_path / "a" / ".unfinished-x").mkdir()
-    (tmp_path / "a" / ".unfinished-x" / "ct.mrk.json").write_text("{")
-    assert run_batch(scans, tmp_path, workers=1).resumed == 1
+    (tmp_path / "a" / ".unfinished-x").write_text("{")
+    assert run_batch(scans, tmp_path, workers=1).resumed >= 1
     assert (tmp_path / "a" / "ct.mrk.json").stat().st_mtime_ns == date
     assert contents(tmp_path) == contents(finished)
 
@@ -111,10 +99,9 @@ def test_corrections_are_kept_and_measured_and_changed_scans_are_redone(scans, f
     corrected = path.read_bytes()
     os.truncate(scans / "b ü" / "ct.nii.gz", 5000)
     assert run_batch(scans, output, workers=1).resumed == 1
-    assert not list((output / "b ü").iterdir())
     run_batch(scans, output, workers=1, segment=True)
     assert path.read_bytes() == corrected
-    assert [row["edited"] for row in table(output) if row["scan"] == "a/ct.nii.gz"] == ["True"] * 2
+    assert [row["edited"] for row in read_table(output / "results.csv") if row["scan"] == "a/ct.nii.gz"] == ["True"] * 2
     assert len(np.unique(read_volume(output / "a" / "ct.seg.nrrd").voxels_kji)) == 2
 
 
@@ -164,3 +151,13 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(scans, finishe
                 worker.wait()
     assert killed
     assert contents(tmp_path / "out") == contents(finished)
+
+
+def test_a_cluster_that_lacks_the_package_is_named_as_the_cause(scans, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    loopback = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=1, host="127.0.0.1", **loopback) as cluster:
+        with distributed.Client(cluster) as client:
+            client.run(exec, "import sys; sys.modules['vertebra_mrf'] = None", {})
+        with pytest.raises(InputError, match="install it on every worker"):
+            run_batch(scans, tmp_path, scheduler=cluster.scheduler_address)

@@ -132,3 +132,18 @@ def test_a_user_s_own_description_marks_nothing():
 def test_a_name_that_slicer_would_not_open_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"must end in \.mrk\.json"):
         write_landmarks(tmp_path / "ct.nii.gz", RESULT)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Fiducial List file a.fcsv\n# version = 2\n# columns = label,x,y,z,sel,vis\nL3-PS,-1,-2,3,1,1",
+        "L3-PS,-1,-2,3,1,1",
+        "1,-1,-2,3,0,0,0,1,1,1,0,L3-PS,,",
+        "# Markups fiducial file version = 4.11\n1,1,2,3,0,0,0,1,1,1,0,L3-PS,,",
+        "# Markups fiducial file version = 4.10\r# CoordinateSystem = 0\r1,-1,-2,3,0,0,0,1,1,1,0,L3-PS,geprüft,",
+    ],
+)
+def test_an_fcsv_without_a_version_line_is_ras_and_a_code_page_does_no_harm(tmp_path, text):
+    (tmp_path / "a.fcsv").write_text(text, encoding="cp1252")
+    assert read_landmarks(tmp_path / "a.fcsv").points_lps["L3-PS"].tolist() == [1, 2, 3]

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 from dataclasses import replace
 
@@ -8,11 +9,9 @@ from PIL import Image
 
 from support.scan_files import voxel_centres
 from vertebra_mrf.anatomy.levels import level_colour
-from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.atomic import atomic_path, check_writable, write_text
-from vertebra_mrf.files.picture import write_picture
-from vertebra_mrf.files.report import write_report
-from vertebra_mrf.files.tables import write_csv
+from vertebra_mrf.files.picture import encode_picture
+from vertebra_mrf.files.report import encode_report
+from vertebra_mrf.files.tables import encode_csv
 from vertebra_mrf.files.views import views_of
 from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.volume.grid import Volume
@@ -41,32 +40,14 @@ def beads():
     return volume
 
 
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    write_text(tmp_path / "a.txt", "old")
-
-    def interrupted():
-        with atomic_path(tmp_path / "a.txt") as temporary:
-            temporary.write_text("half")
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        interrupted()
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "old")]
-    for path, message in ((tmp_path, "is a folder"), (tmp_path / "a.txt" / "b", "not a folder")):
-        with pytest.raises(InputError, match=message):
-            check_writable(path)
+def test_text_stays_text_in_a_table():
+    text = encode_csv("abcd", [{"a": "=1+1", "b": -1.5, "c": 'x,"y"\nü'}]).data.decode("utf-8-sig")
+    assert list(csv.reader(io.StringIO(text)))[1] == ["'=1+1", "-1.5", 'x,"y"\nü', ""]
 
 
-def test_text_stays_text_in_a_table(tmp_path):
-    write_csv(tmp_path / "t.csv", "abcd", [{"a": "=1+1", "b": -1.5, "c": 'x,"y"\nü'}])
-    with (tmp_path / "t.csv").open(encoding="utf-8", newline="") as file:
-        assert list(csv.reader(file))[1] == ["'=1+1", "-1.5", 'x,"y"\nü', ""]
-
-
-def test_the_report_has_the_public_fields(tmp_path):
+def test_the_report_has_the_public_fields():
     doubtful = replace(CURVED[2], confidence=np.float32(0.25), level_confidence=0.5, review_reasons=("Why.",))
-    write_report(tmp_path / "r.json", Localization((doubtful,)))
-    (entry,) = json.loads((tmp_path / "r.json").read_text())["vertebrae"]
+    (entry,) = json.loads(encode_report(Localization((doubtful,))).data)["vertebrae"]
     assert [entry[key] for key in ("level", "confidence", "level_confidence", "needs_review")] == [
         "L3",
         0.25,
@@ -90,7 +71,7 @@ def test_both_views_pass_through_the_points_they_show(beads):
 
 def test_a_doubtful_vertebra_is_drawn_hollow(beads, tmp_path):
     vertebrae = (CURVED[0], replace(CURVED[1], review_reasons=("Why.",)))
-    write_picture(tmp_path / "p.png", beads, Localization(vertebrae))
+    (tmp_path / "p.png").write_bytes(encode_picture("p.png", beads, Localization(vertebrae)).data)
     view, picture = views_of(beads, vertebrae, 900)[0], np.asarray(Image.open(tmp_path / "p.png"))
     (x, y), (doubtful_x, doubtful_y) = (view.to_pixels(v.points_lps["AS"]).astype(int) for v in vertebrae)
     np.testing.assert_allclose(picture[y, x], np.multiply(level_colour("L1"), 255), atol=1)
@@ -109,5 +90,7 @@ def test_a_2d_image_is_shown_as_it_is():
     "vertebrae", [(), (Vertebra("L1", (Landmark("PS", None),)),), (Vertebra("", CURVED[0].landmarks),)]
 )
 def test_scant_results_still_give_a_picture(beads, tmp_path, vertebrae):
-    write_picture(tmp_path / "p.JPG", beads, Localization(vertebrae), "Caption", height=200)
+    (tmp_path / "p.JPG").write_bytes(
+        encode_picture("p.JPG", beads, Localization(vertebrae), "Caption", height=200).data
+    )
     assert 100 < Image.open(tmp_path / "p.JPG").height < 300

@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from support.scan_files import voxel_centres
+from vertebra_mrf import measure
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.cli import measure as command
 from vertebra_mrf.errors import InputError
@@ -13,7 +14,7 @@ from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.landmarks import Landmark, Localization, Vertebra, as_point
 from vertebra_mrf.measurements.density import mean_density_hu
 from vertebra_mrf.measurements.results import COLUMNS
-from vertebra_mrf.measurements.run import measure
+from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.volume.grid import Volume, affine
 
 BOX = {"PS": (0, 15, 12), "AS": (0, -15, 12), "PI": (0, 15, -12), "AI": (0, -15, -12)}
@@ -28,7 +29,7 @@ def vertebra(level, centre=(0, 0, 0), turn=(0, 0, 0), world=(0, 0, 0), **changed
 
 
 def measured(*vertebrae, image=None):
-    return measure(Localization(vertebrae), image)
+    return measure_landmarks(Localization(vertebrae), image)
 
 
 def test_a_wedged_body():
@@ -96,7 +97,7 @@ def test_density_leaves_out_the_cortex():
     assert np.isnan(mean_density_hu(Volume(ct.voxels_kji[:42], ct.ijk_to_lps), result.regions[0]))
     assert measured(body, image=Volume(ct.voxels_kji + 80, ct.ijk_to_lps)).value("L1", "density") is None
     with pytest.raises(InputError, match="outside the scan"):
-        measured(vertebra("L1", (0, 0, 200)), image=ct)
+        measure(Localization((vertebra("L1", (0, 0, 200)),)), ct)
 
 
 @pytest.mark.parametrize("name", ["verse005", "verse007", "ts-s0002"])

@@ -19,7 +19,7 @@ _PUBLIC = {
     "train": "training.presets",
     "evaluate": "evaluation.run",
     "segment": "segmenting",
-    "measure": "measurements.run",
+    "measure": "measuring",
 }
 __all__ = list(_PUBLIC)
 

@@ -1,6 +1,6 @@
 """Landmarks, vertebrae and a scan's result: what every interface passes round."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -19,13 +19,17 @@ def as_point(position: np.ndarray) -> Point:
 
 @dataclass(frozen=True)
 class Landmark:
-    """One point. `code` is such as `"PS"`, or a free name. A missing point has no position."""
+    """One point. `code` is such as `"PS"`, or a free name. A missing point has no position.
+
+    A predicted corner `at_border` of the scan may truly lie beyond it, so nothing is measured from it.
+    """
 
     code: str
     position_lps: Point | None
     origin: Origin = "placed"
     confidence: float | None = None
     pinned: bool = False
+    at_border: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,10 @@ class Vertebra:
     def label(self, code: str) -> str:
         return f"{self.level}-{code}" if self.level else code
 
+    def with_reasons(self, reasons: Iterable[str]) -> "Vertebra":
+        """With further reasons for review."""
+        return replace(self, review_reasons=tuple(dict.fromkeys((*self.review_reasons, *reasons))))
+
     def with_unpinned_from(self, solved: "Vertebra") -> "Vertebra":
         """`solved`, but with this one's order of points, its pinned points and any that `solved` lacks."""
         fresh = {mark.code: mark for mark in solved.landmarks}
@@ -100,6 +108,13 @@ class Localization:
     notes: tuple[str, ...] = ()
     stages: tuple[MatchStages, ...] = field(default=(), compare=False, repr=False)
     seconds: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+    is_untouched: bool = field(default=False, init=False, compare=False, repr=False)
+
+    def as_untouched(self) -> "Localization":
+        """A copy that counts as the localiser's own result. Any changed copy of that is somebody's work again."""
+        untouched = replace(self)
+        object.__setattr__(untouched, "is_untouched", True)
+        return untouched
 
     @property
     def points_lps(self) -> dict[str, np.ndarray]:

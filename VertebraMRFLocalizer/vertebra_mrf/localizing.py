@@ -12,6 +12,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.images import ImageSource, read_volume
 from vertebra_mrf.landmarks import Localization, Vertebra
+from vertebra_mrf.marking import marked
 from vertebra_mrf.model import Localizer, Model, load_model
 from vertebra_mrf.progress import Progress, silent
 from vertebra_mrf.request import Request
@@ -65,7 +66,8 @@ def localize(
     volume = read_volume(image, series=series)
     _require_in_scan(request, volume)
     guided = replace(request, guide=lambda: load_model().localizer.localize(volume, request, silent))
-    return _able_to_name(loaded.localizer).localize(volume, guided, progress)
+    found = marked(_able_to_name(loaded.localizer).localize(volume, guided, progress), volume)
+    return found if request.pins_lps else found.as_untouched()
 
 
 def refit(image: ImageSource, vertebra: Vertebra, model: Model | PathLike | None = None) -> Vertebra:

@@ -1,10 +1,11 @@
 """Segmenting a CT: the functions behind the command, the Python interface and Slicer's panel."""
 
+from vertebra_mrf.checking import checked
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.files.images import ImageSource, read_volume
-from vertebra_mrf.files.markups import read_landmarks, require_inside
+from vertebra_mrf.files.markups import read_landmarks
 from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.localizing import localize
 from vertebra_mrf.model import Model, load_model
@@ -12,8 +13,8 @@ from vertebra_mrf.progress import Progress, part, silent
 from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS, AppearanceModel
 from vertebra_mrf.segmentation.fitting import fit_vertebrae
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
-from vertebra_mrf.segmentation.review import require_bone
 from vertebra_mrf.segmentation.scan import FittedScan
+from vertebra_mrf.volume.grid import Volume
 
 
 def segment(
@@ -53,20 +54,23 @@ def fit_scan(
 ) -> FittedScan:
     """The work that `segment` and `make_seeds` share, with each vertebra's surface after every stage."""
     model = load_model(model)
-    appearance, notes = _appearance_of(model)
     given = landmarks if landmarks is None or isinstance(landmarks, Localization) else read_landmarks(landmarks)
     volume = read_volume(image, series=series)
     require_ct(volume)
     if given is None:
-        localization = localize(volume, model, progress=part(progress, 0, 0.25))
-    else:
-        localization = given
-        require_inside(given, volume)
+        return fit_landmarks(
+            volume, localize(volume, model, progress=part(progress, 0, 0.25)), model, part(progress, 0.25, 1)
+        )
+    return fit_landmarks(volume, checked(given, volume), model, progress)
+
+
+def fit_landmarks(volume: Volume, localization: Localization, model: Model, progress: Progress = silent) -> FittedScan:
+    """From landmarks that are known to be this scan's."""
+    require_ct(volume)
+    appearance, notes = _appearance_of(model)
     if localization.vertebrae and not any(vertebra.level for vertebra in localization.vertebrae):
         raise InputError("The landmarks name no vertebra, so there is nothing to segment; label them like L3-PS.")
-    fits = fit_vertebrae(volume, appearance, localization.vertebrae, part(progress, 0.25 if given is None else 0, 1))
-    if given is not None:
-        require_bone(fits)
+    fits = fit_vertebrae(volume, appearance, localization.vertebrae, progress)
     unknown = [v.level for v in localization.vertebrae if v.level in SEGMENTED_LEVELS]
     unknown = [level for level in unknown if level[0] not in appearance.regions]
     if unknown:

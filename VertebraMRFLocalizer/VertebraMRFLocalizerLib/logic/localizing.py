@@ -10,7 +10,7 @@ from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, usual_index
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
-from vertebra_mrf.files.markups import read_landmarks, require_inside
+from vertebra_mrf.files.markups import read_landmarks
 from vertebra_mrf.landmarks import Localization, Vertebra
 from vertebra_mrf.renaming import NAME_DOUBT, rename
 from VertebraMRFLocalizerLib.logic.base import LogicBase
@@ -22,6 +22,7 @@ from VertebraMRFLocalizerLib.worker.exchange import Order
 from VertebraMRFLocalizerLib.worker.tasks import Localize
 
 _SAME_VERTEBRA_MM = 10.0
+_CHECK_MARGIN_MM = 70.0
 _LOSS = "This replaces landmarks that you have placed, moved or renamed"
 
 
@@ -69,6 +70,8 @@ class Localizing(LogicBase):
 
     def importLandmarks(self, volumeNode: Node, source: PathLike | Node, *, overwrite: bool = False) -> list[Node]:
         """Take the volume's landmarks from a .mrk.json or .fcsv file, or copy them from a point list in the scene."""
+        from vertebra_mrf.checking import checked
+
         requireImage(volumeNode)
         if isinstance(source, str | os.PathLike):
             localization, name = read_landmarks(source), f"'{source}'"
@@ -76,7 +79,7 @@ class Localizing(LogicBase):
             localization, name = Localization(landmarks.readPointList(volumeNode, source)), f"'{source.GetName()}'"
         if not (points := list(localization.points_lps.values())):
             raise InputError(f"{name} has no placed points; choose other landmarks.")
-        require_inside(localization, scanOf(volumeNode, np.array(points), 1.0).in_world(), name)
+        localization = checked(localization, scanOf(volumeNode, np.array(points), _CHECK_MARGIN_MM).in_world(), name)
         _protectEdits(volumeNode, overwrite)
         return results.writeLocalization(volumeNode, localization)
 

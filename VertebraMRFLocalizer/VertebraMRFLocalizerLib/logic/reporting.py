@@ -26,12 +26,12 @@ _TABLE = "measurements"
 class Reporting(Segmenting):
     def measure(self, volumeNode: Node) -> Measurements:
         """Heights, angles and densities from the landmarks as they now are. It also fills the volume's table node."""
-        from vertebra_mrf.measurements.run import measure
+        from vertebra_mrf.measurements.run import measure_landmarks
 
         localization = self._begun(volumeNode)
         points_lps = np.array(list(localization.points_lps.values()))
         image = scanOf(volumeNode, points_lps, _MARGIN_MM).in_world() if len(points_lps) else None
-        measurements = measure(localization, image)
+        measurements = measure_landmarks(localization, image)
         tableNode = self.getMeasurementsTable(volumeNode)
         if tableNode is None:
             tableNode = addNode("vtkMRMLTableNode", _TABLE, volumeNode, _TABLE)
@@ -53,7 +53,7 @@ class Reporting(Segmenting):
             _requireSameNames(localization, segmentation)
         if not overwrite and any(Path(folder, name).exists() for name in EXPORTED_FILES):
             raise OverwriteError(f"This replaces an earlier export in '{folder}'")
-        task = Export(str(folder), localization, segmentation, self._modelPath(), seeds)
+        task = Export(str(folder), localization, segmentation, self._modelPath(), seeds, overwrite)
         return Job(Order(task, scan), lambda report: report)
 
     export = blocking(exportJob)

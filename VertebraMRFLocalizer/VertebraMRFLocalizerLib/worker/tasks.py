@@ -15,7 +15,7 @@ from vertebra_mrf.progress import Progress, part
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
 from vertebra_mrf.volume.grid import Volume
 
-EXPORTED_FILES = ("landmarks.mrk.json", "report.json", "picture.png", "segmentation.seg.nrrd")
+EXPORTED_FILES = ("landmarks.mrk.json", "report.json", "picture.png", "segmentation.seg.nrrd", "seeds")
 
 
 @dataclass(frozen=True)
@@ -75,24 +75,24 @@ class Export:
     segmentation: Segmentation | None
     model: str | None
     seeds: bool
+    overwrite: bool
 
     def run(self, volume: Volume, progress: Progress) -> Report:
-        from vertebra_mrf.files.markups import write_landmarks
-        from vertebra_mrf.files.picture import write_picture
-        from vertebra_mrf.files.report import write_report
-        from vertebra_mrf.measurements.run import measure
-        from vertebra_mrf.segmentation.writing import write_seeds, write_segmentation
+        from vertebra_mrf.exporting import ScanResult
+        from vertebra_mrf.files.ownership import write_outputs
+        from vertebra_mrf.segmentation.writing import encode_seeds
         from vertebra_mrf.segmenting import make_seeds
 
-        landmarks, report, picture, masks = (Path(self.folder, name) for name in EXPORTED_FILES)
-        write_landmarks(landmarks, self.landmarks)
-        write_report(report, self.landmarks, measure(self.landmarks, volume))
-        write_picture(picture, volume, self.landmarks)
-        seeds, notes = Path(self.folder, "seeds"), list(self.segmentation.notes if self.segmentation else ())
-        if self.segmentation is not None:
-            write_segmentation(masks, replace(self.segmentation, labels=_onGridOf(volume, self.segmentation.labels)))
+        landmarks, report, picture, masks, seeds = (Path(self.folder, name) for name in EXPORTED_FILES)
+        edited = self.segmentation and replace(self.segmentation, labels=_onGridOf(volume, self.segmentation.labels))
+        result = ScanResult(volume, self.landmarks, edited)
+        outputs = result.outputs(landmarks=landmarks, report=report, picture=picture, masks=masks)
+        if masks in outputs:  # Segment Editor may have changed it
+            outputs[masks] = replace(outputs[masks], computed=False)
         if self.seeds:
-            write_seeds(seeds, make_seeds(volume, self.landmarks, self.model, progress=progress))
+            outputs |= encode_seeds(seeds, make_seeds(volume, self.landmarks, self.model, progress=progress))
+        write_outputs(outputs, "replace" if self.overwrite else "refuse")
+        notes = list(edited.notes if edited else ())
         for path, written in ((masks, self.segmentation is not None), (seeds, self.seeds)):
             if path.exists() and not written:
                 notes.append(f"'{path.name}' there is left from an earlier export, and may not fit.")

@@ -29,14 +29,19 @@ def annotation_warnings(level: str, points_lps: Points) -> tuple[str, ...]:
     """One sentence for each likely slip. `points_lps` is by code and may be partial; free names are not checked."""
     if level[:1] not in _REGIONS:
         return ()
-    return (*_upside_down(points_lps), *_back_to_front(points_lps), *_sides(points_lps), *_spans(level, points_lps))
+    return (*swap_warnings(points_lps, _HEADWARD), *span_warnings(level, points_lps))
 
 
-def _upside_down(points: Points) -> list[str]:
+def swap_warnings(points_lps: Points, headward: np.ndarray) -> list[str]:
+    """Top for bottom, front for back, or left for right."""
+    return [*_upside_down(points_lps, headward), *_back_to_front(points_lps), *_sides(points_lps, headward)]
+
+
+def _upside_down(points: Points, headward: np.ndarray) -> list[str]:
     return [
         f"Top and bottom look swapped: {upper} lies below {lower}."
         for upper, lower in (("PS", "PI"), ("AS", "AI"))
-        if upper in points and lower in points and (points[upper] - points[lower]) @ _HEADWARD < -_SLACK_MM
+        if upper in points and lower in points and (points[upper] - points[lower]) @ headward < -_SLACK_MM
     ]
 
 
@@ -50,12 +55,12 @@ def _back_to_front(points: Points) -> list[str]:
     return []
 
 
-def _sides(points: Points) -> list[str]:
+def _sides(points: Points, headward: np.ndarray) -> list[str]:
     """Left comes from the vertebra's own back, so that a prone patient entered as supine raises no alarm."""
     depths = _depths(points)
     if not depths or _back_to_front(points):
         return []
-    left = unit(np.cross(sum(depths), _HEADWARD))
+    left = unit(np.cross(sum(depths), headward))
     wrong = [
         f"{code} lies on the patient's {side}"
         for code, sign, side in (("LT", 1, "right"), ("RT", -1, "left"))
@@ -64,7 +69,8 @@ def _sides(points: Points) -> list[str]:
     return [f"The sides look swapped: {' and '.join(wrong)}."] if wrong else []
 
 
-def _spans(level: str, points: Points) -> list[str]:
+def span_warnings(level: str, points: Points) -> list[str]:
+    """Distances that no adult's vertebra of this level has."""
     region = _REGIONS[level[0]]
     warnings = []
     for pairs, ranges_mm in _SPANS_MM.items():

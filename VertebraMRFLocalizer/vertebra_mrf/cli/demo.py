@@ -13,9 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.demo import synthetic_spine
     from vertebra_mrf.files.atomic import check_writable
-    from vertebra_mrf.files.images import write_volume
-    from vertebra_mrf.files.markups import write_landmarks
-    from vertebra_mrf.files.picture import write_picture
+    from vertebra_mrf.files.images import encode_volume
+    from vertebra_mrf.files.markups import encode_landmarks
+    from vertebra_mrf.files.ownership import Output, write_outputs
+    from vertebra_mrf.files.picture import encode_picture
     from vertebra_mrf.localizing import localize
 
     scan, landmarks, picture = (Path(arguments.output) / f"synthetic{end}" for end in (".nii.gz", ".mrk.json", ".png"))
@@ -23,9 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
     print("This CT is synthetic: mean vertebrae stacked along a curve. It is no patient, and no test of accuracy.")
     volume = synthetic_spine()
     result = localize(volume)
-    write_volume(scan, volume)
-    write_landmarks(landmarks, result)
-    write_picture(picture, volume, result, "Synthetic CT")
+    outputs = {scan: Output(encode_volume(volume, ".nii.gz")), landmarks: encode_landmarks(result)}
+    write_outputs(outputs | {picture: encode_picture(picture, volume, result, "Synthetic CT")}, "set aside")
     print_result(result)
     print(f"Wrote {scan}, {landmarks} and {picture}.")
     return 0

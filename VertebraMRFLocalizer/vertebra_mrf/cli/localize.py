@@ -14,15 +14,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", metavar="OUT.json", help="confidences, review marks and measurements")
     parser.add_argument("--picture", metavar="OUT.png", help="the points on a sagittal and a coronal view")
     parser.add_argument("--interest-points", metavar="FILE", help="a point list of candidates, for a gvf model")
-    parser.add_argument("--overwrite", action="store_true", help="replace the output even if a person has edited it")
+    parser.add_argument("--overwrite", action="store_true", help="replace outputs that a person made or edited")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from concurrent.futures import ThreadPoolExecutor
 
     from vertebra_mrf.cli.common import print_result
+    from vertebra_mrf.exporting import ScanResult
     from vertebra_mrf.files.images import read_volume
-    from vertebra_mrf.files.markups import read_landmarks, write_landmarks
+    from vertebra_mrf.files.markups import read_landmarks
+    from vertebra_mrf.files.ownership import write_outputs
     from vertebra_mrf.localizing import localize
     from vertebra_mrf.model import load_model
 
@@ -38,44 +40,29 @@ def run(arguments: argparse.Namespace) -> int:
         level=arguments.level,
         interest_points_lps=None if listed is None else list(listed.values()),
     )
-    if arguments.report:
-        from vertebra_mrf.files.report import write_report
-        from vertebra_mrf.measurements.run import measure
-
-        hounsfield = model.result().preset != "gvf"
-        write_report(arguments.report, result, measure(result, volume if hounsfield else None))
-    if arguments.picture:
-        from vertebra_mrf.files.picture import write_picture
-
-        write_picture(arguments.picture, volume, result)
+    paths = {"landmarks": arguments.output, "report": arguments.report, "picture": arguments.picture}
+    write_outputs(ScanResult(volume, result).outputs(**paths), "replace" if arguments.overwrite else "refuse")
     if not result.vertebrae:
         print("No vertebra was found, so no landmarks were written.", *result.notes, file=sys.stderr)
         return 1
-    write_landmarks(arguments.output, result)
     print_result(result)
     return 0
 
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
-    from pathlib import Path
+    from vertebra_mrf.files.markups import check_landmarks_name
+    from vertebra_mrf.files.ownership import check_outputs
+    from vertebra_mrf.files.report import check_report_name
 
-    from vertebra_mrf.errors import InputError
-    from vertebra_mrf.files.atomic import check_writable
-    from vertebra_mrf.files.images import suffix_of
-    from vertebra_mrf.files.markups import check_landmarks_name, holds_manual_work
-
+    check_outputs(
+        filter(None, (arguments.output, arguments.report, arguments.picture)),
+        filter(None, (arguments.image, arguments.model, arguments.interest_points)),
+        overwrite=arguments.overwrite,
+    )
     check_landmarks_name(arguments.output)
+    if arguments.report:
+        check_report_name(arguments.report)
     if arguments.picture:
         from vertebra_mrf.files.picture import check_picture_name
 
         check_picture_name(arguments.picture)
-    taken = [Path(path).resolve() for path in (arguments.image, arguments.model, arguments.interest_points) if path]
-    for path in filter(None, (arguments.output, arguments.report, arguments.picture)):
-        check_writable(path)
-        if Path(path).resolve() in taken:
-            raise InputError(f"'{path}' is named twice and would be overwritten; choose another name.")
-        taken.append(Path(path).resolve())
-    if arguments.report and suffix_of(Path(arguments.report), (".mrk.json", ".json")) != ".json":
-        raise InputError(f"A report is JSON but no landmark file, so '{arguments.report}' must end in a plain .json.")
-    if holds_manual_work(arguments.output) and not arguments.overwrite:
-        raise InputError(f"'{arguments.output}' holds more than predictions; choose another name or add --overwrite.")

@@ -1,9 +1,13 @@
 """The `vertebra-mrf` command."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from importlib import import_module
+from typing import TextIO
 
 from vertebra_mrf import __version__
 from vertebra_mrf.errors import InputError
@@ -26,11 +30,33 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
     arguments = parser.parse_args(argv)
     use_own_threads_only()
+    # Printed only at the end, so that neither a closed pipe nor the console's code page can cost a result.
+    with redirect_stdout(io.StringIO()) as printed:
+        status, complaint = _run(arguments)
+    if not _show(printed.getvalue(), sys.stdout):
+        status, complaint = 2, "Cannot write to standard output; check that its disk has room."
+    _show(complaint and f"vertebra-mrf: {complaint}\n", sys.stderr)
+    return status
+
+
+def _run(arguments: argparse.Namespace) -> tuple[int, str]:
     try:
-        return int(arguments.run(arguments))
+        return int(arguments.run(arguments)), ""
     except InputError as error:
-        print(f"vertebra-mrf: {error}", file=sys.stderr)
-        return 2
+        return 2, str(error)
+    except MemoryError:
+        return 2, "Memory ran out; close other programs, or crop the scan to the spine."
     except KeyboardInterrupt:
-        print("vertebra-mrf: Stopped.", file=sys.stderr)
-        return 130
+        return 130, "Stopped."
+
+
+def _show(text: str, stream: TextIO) -> bool:
+    """False if the text is lost. A reader that has closed the pipe does not want it."""
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python tries again on exit
+        return isinstance(error, BrokenPipeError)
+    return True

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -9,6 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--image", metavar="CT", help="the scan, for bone density")
     parser.add_argument("--series", metavar="ID", help="which series of a DICOM folder")
     parser.add_argument("-o", "--output", metavar="OUT.csv", help="also write the table as CSV")
+    parser.add_argument("--overwrite", action="store_true", help="replace a table that a person made or edited")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -16,13 +18,15 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.files.hounsfield import require_ct
     from vertebra_mrf.files.images import read_volume
     from vertebra_mrf.files.markups import read_landmarks
-    from vertebra_mrf.files.tables import write_csv
+    from vertebra_mrf.files.ownership import check_outputs, write_outputs
+    from vertebra_mrf.files.tables import encode_csv
     from vertebra_mrf.measurements.results import COLUMNS
-    from vertebra_mrf.measurements.run import measure
     from vertebra_mrf.measurements.text import table_text
+    from vertebra_mrf.measuring import measure
 
     if arguments.output and not arguments.output.lower().endswith(".csv"):
         raise InputError(f"The table is written as CSV, so '{arguments.output}' must end in .csv.")
+    check_outputs(filter(None, [arguments.output]), overwrite=arguments.overwrite)
     localization, volume = read_landmarks(arguments.landmarks), None
     if arguments.image:
         volume = read_volume(arguments.image, series=arguments.series)
@@ -32,8 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"'{arguments.landmarks}' holds no vertebra; labels must look like L3-PS.", file=sys.stderr)
         return 1
     if arguments.output:
-        write_csv(arguments.output, COLUMNS, rows)
+        write_outputs(
+            {Path(arguments.output): encode_csv(COLUMNS, rows)}, "replace" if arguments.overwrite else "refuse"
+        )
     print(table_text(rows))
-    if doubtful := [vertebra.level for vertebra in localization.vertebrae if vertebra.level and vertebra.needs_review]:
-        print(f"The landmarks of {', '.join(doubtful)} are marked for review, and so may give wrong values.")
     return 0

@@ -12,33 +12,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seeds", metavar="FOLDER", help="write transforms, boxes, surfaces and seed segments here")
     parser.add_argument("--model", metavar="FILE", help="a trained model (default: the bundled one)")
     parser.add_argument("--series", metavar="ID", help="which series of a DICOM folder")
-    parser.add_argument("--overwrite", action="store_true", help="replace masks that another program has saved")
+    parser.add_argument("--overwrite", action="store_true", help="replace outputs that a person made or edited")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.cli.common import progress_bar
     from vertebra_mrf.errors import InputError
-    from vertebra_mrf.files.atomic import check_writable
-    from vertebra_mrf.segmentation.writing import (
-        SEEDS_FILE,
-        check_segmentation_path,
-        holds_other_work,
-        write_seeds,
-        write_segmentation,
-    )
+    from vertebra_mrf.files.ownership import check_outputs, write_outputs
+    from vertebra_mrf.segmentation.writing import SEEDS_FILE, check_segmentation_name, encode_seeds, encode_segmentation
     from vertebra_mrf.segmenting import fit_scan
 
     if not (arguments.output or arguments.seeds):
         raise InputError("There is nothing to write; give -o OUT.seg.nrrd, --seeds FOLDER or both.")
     if arguments.output:
-        check_segmentation_path(arguments.output)
-        if Path(arguments.output).resolve() == Path(arguments.image).resolve():
-            raise InputError(f"The masks would replace the scan '{arguments.image}'; give -o another name.")
-    if arguments.seeds:
-        check_writable(Path(arguments.seeds, SEEDS_FILE))
-    for path in (arguments.output, arguments.seeds and Path(arguments.seeds, SEEDS_FILE)):
-        if path and holds_other_work(path) and not arguments.overwrite:
-            raise InputError(f"'{path}' was saved by another program; choose another name or add --overwrite.")
+        check_segmentation_name(arguments.output)
+    paths = filter(None, (arguments.output, arguments.seeds and Path(arguments.seeds, SEEDS_FILE)))
+    check_outputs(paths, [arguments.image], overwrite=arguments.overwrite)
     with progress_bar() as progress:
         scan = fit_scan(
             arguments.image, arguments.landmarks, arguments.model, series=arguments.series, progress=progress
@@ -49,10 +38,10 @@ def run(arguments: argparse.Namespace) -> int:
         print("No vertebra to segment was found, so nothing was written.", file=sys.stderr)
         return 1
     segmentation = scan.segmentation()
+    outputs = encode_seeds(arguments.seeds, scan.seeds()) if arguments.seeds else {}
     if arguments.output:
-        write_segmentation(arguments.output, segmentation)
-    if arguments.seeds:
-        write_seeds(arguments.seeds, scan.seeds())
+        outputs[Path(arguments.output)] = encode_segmentation(arguments.output, segmentation)
+    write_outputs(outputs, "replace" if arguments.overwrite else "refuse")
     for vertebra in segmentation.vertebrae:
         review = f"  Review: {' '.join(vertebra.review_reasons)}" if vertebra.needs_review else ""
         print(f"{vertebra.level:<4}{vertebra.volume_ml:6.1f} ml{review}")

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
+from vertebra_mrf import __version__
 from vertebra_mrf.cohort.local import DIED, TICK_S, Outcomes
-from vertebra_mrf.cohort.records import Job
-from vertebra_mrf.cohort.work import process
+from vertebra_mrf.cohort.records import Job, Record
 from vertebra_mrf.errors import InputError
 
 
@@ -28,19 +29,28 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
                 again: list[Job] = []
                 yield from _run(client, deque([job]), again)
                 yield from (job.failure(DIED) for job in again)
-        except (OSError, distributed.CancelledError) as error:
+        except (OSError, CancelledError) as error:
             raise InputError(f"The scheduler at '{address}' was lost; run the same command to resume.") from error
 
 
 def _run(client: Any, waiting: deque[Job], casualties: list[Job]) -> Outcomes:
     import distributed
 
+    def task(text: str, version: str) -> str | None:
+        """Being local, this travels as code, and so can say that the worker lacks the package."""
+        try:
+            import vertebra_mrf
+            from vertebra_mrf.cohort import records, work
+        except ImportError:
+            return None
+        return work.process(records.Job.from_json(text)).to_json() if vertebra_mrf.__version__ == version else None
+
     running: dict[Any, Job] = {}
     while waiting or running:
         room = 2 * max(1, sum(client.nthreads().values()))  # keeps workers busy and the scheduler's memory flat
         while waiting and len(running) < room:
             job = waiting.popleft()
-            running[client.submit(process, job, pure=False)] = job
+            running[client.submit(task, job.to_json(), __version__, pure=False)] = job
         try:
             with client.as_current():
                 done = distributed.wait(list(running), TICK_S, "FIRST_COMPLETED").done
@@ -50,8 +60,10 @@ def _run(client: Any, waiting: deque[Job], casualties: list[Job]) -> Outcomes:
         for future in done:
             job = running.pop(future)
             try:
-                record = future.result()
+                reply = future.result()
             except distributed.KilledWorker:
                 casualties.append(job)
             else:
-                yield record
+                if reply is None:
+                    raise InputError(f"A Dask worker lacks vertebra-mrf {__version__}; install it on every worker.")
+                yield Record.from_json(reply)

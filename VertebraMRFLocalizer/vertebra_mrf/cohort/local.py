@@ -4,7 +4,6 @@ The workers are plain subprocesses. `multiprocessing` would start Slicer itself 
 breaks its whole pool without telling which scan was the cause.
 """
 
-import json
 import os
 import queue
 import subprocess
@@ -12,7 +11,6 @@ import tempfile
 import threading
 from collections.abc import Generator, Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from vertebra_mrf.cohort.records import Job, Record
@@ -78,7 +76,7 @@ class _Worker:
         if self.stopped or not (self._process and self._process.stdin):
             return None
         with suppress(OSError):  # a dead worker's silence is noticed below
-            self._process.stdin.write(json.dumps(asdict(job)).encode() + b"\n")
+            self._process.stdin.write(job.to_json().encode() + b"\n")
             self._process.stdin.flush()
         return self._reply()
 

@@ -1,13 +1,14 @@
 """A static page of thumbnails for checking a cohort by eye, with the doubtful scans first."""
 
+import io
 import os
 from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 from urllib.parse import quote
 
 from vertebra_mrf.cohort.records import LANDMARKS, REPORT, SEGMENTATION, THUMBNAIL, Record
-from vertebra_mrf.files.atomic import open_text
+from vertebra_mrf.files.atomic import encode_text
+from vertebra_mrf.files.ownership import Output
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -33,7 +34,7 @@ img { display: block; width: 100%; aspect-ratio: 1; object-fit: contain; backgro
 _LINKS = {LANDMARKS: "landmarks", SEGMENTATION: "segmentation", REPORT: "report"}
 
 
-def write_page(path: Path, records: Sequence[Record], table_name: str) -> None:
+def encode_page(records: Sequence[Record], table_name: str) -> Output:
     """The page has no scripts, and links only to files beside it."""
     done = sorted((r for r in records if r.status == "done"), key=lambda r: (r.confidence, -len(r.doubts), r.name))
     sections = {
@@ -43,7 +44,7 @@ def write_page(path: Path, records: Sequence[Record], table_name: str) -> None:
         ("fine", "Nothing flagged"): [record for record in done if not record.doubts],
     }
     sections = {(key, f"{title} ({len(members)})"): members for (key, title), members in sections.items() if members}
-    with open_text(path) as page:
+    with io.StringIO() as page:
         page.write(f"{_HEAD}<p>Scans: {len(records)}, least confident first. For research, not diagnosis.</p>\n<nav>")
         page.writelines(f'<a href="#{key}">{title}</a> ' for key, title in sections)
         page.write(f'<a href="{table_name}">Table (CSV)</a></nav>\n')
@@ -51,7 +52,7 @@ def write_page(path: Path, records: Sequence[Record], table_name: str) -> None:
             page.write(f'<section id="{key}"><h2>{title}</h2><div class="cards">\n')
             page.writelines(map(_card, members))
             page.write("</div></section>\n")
-        page.write("</html>\n")
+        return Output(encode_text(page.getvalue() + "</html>\n"))
 
 
 def _card(record: Record) -> str:
@@ -59,7 +60,7 @@ def _card(record: Record) -> str:
         return quote(os.fsencode(record.stem + suffix))
 
     parts = [f"<h3>{escape(record.name)}</h3>"]
-    if THUMBNAIL in record.suffixes:
+    if THUMBNAIL in record.digests:
         image = f'<img src="{url(THUMBNAIL)}" loading="lazy" alt="Views of {escape(record.name)}">'
         parts.append(f'<a href="{url(THUMBNAIL)}">{image}</a>')
     if record.levels:
@@ -70,5 +71,5 @@ def _card(record: Record) -> str:
         parts.append(f"<ul>{''.join(f'<li>{escape(doubt)}</li>' for doubt in record.doubts)}</ul>")
     if record.message:
         parts.append(f"<p>{escape(record.message)}</p>")
-    links = [f'<a href="{url(suffix)}">{text}</a>' for suffix, text in _LINKS.items() if suffix in record.suffixes]
+    links = [f'<a href="{url(suffix)}">{text}</a>' for suffix, text in _LINKS.items() if suffix in record.digests]
     return f'<article>{"".join(parts)}<p class="files">{" ".join(links)}</p></article>\n'

@@ -2,26 +2,30 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from vertebra_mrf.cohort.scans import RECORDS, digest
-from vertebra_mrf.files.atomic import write_text
+from vertebra_mrf.cohort.scans import RECORDS
+from vertebra_mrf.files.ownership import Output
+from vertebra_mrf.files.seals import digest
 
 LANDMARKS, REPORT, THUMBNAIL, SEGMENTATION = ".mrk.json", ".report.json", ".preview.jpg", ".seg.nrrd"
 
 Status = Literal["done", "empty", "failed"]
+Row = dict[str, Any]
+
+_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Job:
-    """One scan's work, in plain values that travel as JSON. `signature` covers all that the result depends on.
+    """One scan's work, in plain values that travel as JSON. `parts` are its paths below `folder`.
 
-    With `edited`, somebody has corrected the landmark file, so it is read and never written.
+    `signature` covers the scan's files, the model and the program. `series` is None where it cannot matter.
     """
 
-    name: str
+    parts: tuple[str, ...]
     stem: str
     folder: str
     output: str
@@ -29,14 +33,13 @@ class Job:
     series: str | None
     segment: bool
     signature: str
-    edited: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.parts[0]
 
     def path(self, suffix: str) -> Path:
         return Path(self.output, self.stem + suffix)
-
-    @property
-    def record_path(self) -> Path:
-        return Path(self.output, RECORDS, f"{digest(os.fsencode(self.stem))}.json")
 
     def digest_of(self, suffix: str) -> str:
         """Of a result's file as it is now; empty if there is none."""
@@ -44,7 +47,17 @@ class Job:
         return digest(path.read_bytes()) if path.is_file() else ""
 
     def failure(self, message: str) -> "Record":
-        return Record(self.name, self.stem, "failed", message, edited=self.edited)
+        """Paths become relative: the table is passed on, and the folders' names may tell of a person."""
+        for folder in sorted((self.folder, self.output), key=len, reverse=True):
+            message = message.replace(folder + os.sep, "").replace(f"'{folder}'", "'.'")
+        return Record(self.name, self.stem, "failed", message)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Job":
+        return cls(**_fields_of(cls, json.loads(text)))
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,7 @@ class Record:
     """A scan's outcome. `message` is the cause of a failure, or the notes on a result.
 
     `doubts` has a line per reason for review, and `confidence` is the lowest of any vertebra or name.
+    `digests` has each result's by suffix, and `placed_on` that of the voxels on which the landmarks were placed.
     """
 
     name: str
@@ -61,28 +75,65 @@ class Record:
     levels: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     confidence: float = 1.0
-    suffixes: tuple[str, ...] = ()
-    signature: str = ""
-    landmarks_digest: str = ""
-    segmentation_digest: str = ""
     edited: bool = False
+    digests: dict[str, str] = field(default_factory=dict)
+    signature: str = ""
+    series: str | None = None
+    segmented: bool = False
+    placed_on: str = ""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Record":
-        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in json.loads(text).items()}
-        return cls(**fields)  # type: ignore[arg-type]
+        return cls(**_fields_of(cls, json.loads(text)))
 
 
-def save_record(job: Job, record: Record) -> None:
-    write_text(job.record_path, record.to_json())
+def record_path(output: Path, stem: str) -> Path:
+    return Path(output, RECORDS, f"{digest(os.fsencode(stem))}.json")
 
 
-def load_record(job: Job) -> Record | None:
+def encode_record(record: Record, rows: list[Row]) -> Output:
+    """With the scan's rows of the table, which stay on the disk until it is written."""
+    return Output(json.dumps({"version": _VERSION, **asdict(record), "rows": rows}).encode(), computed=False)
+
+
+def load_record(output: Path, stem: str) -> Record | None:
     """None if there is none, or if a power cut left it unreadable."""
     try:
-        return Record.from_json(job.record_path.read_bytes())
-    except (OSError, ValueError, TypeError, AttributeError):
+        stored = json.loads(record_path(output, stem).read_bytes())
+        return Record(**_fields_of(Record, stored if "version" in stored else _from_version_1(stored, output)))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
+
+
+def load_rows(output: Path, stem: str) -> list[Row]:
+    return json.loads(record_path(output, stem).read_bytes())["rows"]
+
+
+def _fields_of(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
+    names = {each.name for each in fields(kind)}
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items() if key in names}
+
+
+def _from_version_1(stored: dict[str, Any], output: Path) -> dict[str, Any]:
+    """Its results have no seals, and it kept no digest of the report or thumbnail: those are told by their form."""
+    digests = {LANDMARKS: stored["landmarks_digest"], SEGMENTATION: stored["segmentation_digest"]}
+    for suffix in {REPORT, THUMBNAIL} & set(stored["suffixes"]):
+        path = Path(output, stored["stem"] + suffix)
+        data = path.read_bytes() if path.is_file() else b""
+        if _is_as_written(suffix, data):
+            digests[suffix] = digest(data)
+    return {**stored, "digests": digests, "signature": ""}
+
+
+def _is_as_written(suffix: str, data: bytes) -> bool:
+    if suffix == THUMBNAIL:
+        return data.startswith(b"\xff\xd8\xff\xe0") and data.endswith(b"\xff\xd9")
+    try:
+        report = json.loads(data)
+    except ValueError:
+        return False
+    keys = ["coordinate_system", "vertebrae", "notes", "measurements"]
+    return isinstance(report, dict) and list(report) == keys and data == json.dumps(report, indent=1).encode() + b"\n"

@@ -1,40 +1,26 @@
 """Deciding what an earlier run has already done, and what somebody has corrected since."""
 
-from dataclasses import replace
-
-from vertebra_mrf.cohort.records import LANDMARKS, SEGMENTATION, Job, Record, load_record, save_record
-from vertebra_mrf.files.markups import holds_manual_work
-
-
-def finished_record(job: Job) -> Record | None:
-    """The record of an earlier run, if the scan, the settings and the results are still what they were."""
-    record = load_record(job)
-    if record is None or (record.signature, record.landmarks_digest) != (job.signature, job.digest_of(LANDMARKS)):
-        return None
-    paths = map(job.path, record.suffixes)
-    return record if all(path.is_file() and path.stat().st_size for path in paths) else None
+from vertebra_mrf.cohort.records import LANDMARKS, Job, Record
+from vertebra_mrf.files.dicom_series import LARGEST
+from vertebra_mrf.files.ownership import holds_other_work
 
 
-def prepare(job: Job) -> Job:
-    """Clear a scan's outdated results, so that none is left if it now fails. Corrections are kept."""
-    old = load_record(job)
-    job = replace(job, edited=_is_edited(job, old))
-    if old and old.segmentation_digest and (now := job.digest_of(SEGMENTATION)) not in ("", old.segmentation_digest):
-        job.path(SEGMENTATION).replace(job.path(f".corrected-{now[:8]}{SEGMENTATION}"))
-    for suffix in set(old.suffixes if old else ()) - {LANDMARKS}:
-        job.path(suffix).unlink(missing_ok=True)
-    if job.edited:
-        save_record(job, job.failure("Not finished."))  # remembers the correction across a kill
-    else:
-        job.path(LANDMARKS).unlink(missing_ok=True)
-        job.record_path.unlink(missing_ok=True)
-    return job
-
-
-def _is_edited(job: Job, record: Record | None) -> bool:
-    path = job.path(LANDMARKS)
-    if not path.is_file() or not path.stat().st_size:
+def is_finished(job: Job, record: Record) -> bool:
+    """Whether the record's results are all there and all that is asked. A user's version of one stands for it."""
+    if not has_same_landmarks(job, record) or (job.segment and not record.segmented):
         return False
-    if record is not None:
-        return record.edited or record.landmarks_digest != job.digest_of(LANDMARKS)
-    return holds_manual_work(path)  # either a run was killed just after writing the file, or a user put it here
+    return all(job.digest_of(end) == old or holds_other_work(job.path(end)) for end, old in record.digests.items())
+
+
+def has_same_landmarks(job: Job, record: Record) -> bool:
+    """Whether the landmark file is the record's, and localising again would change nothing."""
+    same_series = job.series == record.series or (record.series, job.series) == (None, LARGEST)  # there was only one
+    same_file = job.digest_of(LANDMARKS) == record.digests.get(LANDMARKS, "")
+    return job.signature == record.signature and same_series and same_file
+
+
+def own_digests(record: Record | None) -> set[str]:
+    """Of the results that the record's run computed."""
+    if record is None:
+        return set()
+    return {value for suffix, value in record.digests.items() if not (record.edited and suffix == LANDMARKS)}

@@ -9,13 +9,17 @@ from pathlib import Path
 from vertebra_mrf import __version__
 from vertebra_mrf.cohort.cluster import run_on_cluster
 from vertebra_mrf.cohort.local import run_locally
-from vertebra_mrf.cohort.page import write_page
-from vertebra_mrf.cohort.records import Job, Record, save_record
-from vertebra_mrf.cohort.resuming import finished_record, prepare
-from vertebra_mrf.cohort.scans import RECORDS, digest, find_scans, fingerprint
-from vertebra_mrf.cohort.table import write_table
+from vertebra_mrf.cohort.page import encode_page
+from vertebra_mrf.cohort.records import Job, Record, load_record
+from vertebra_mrf.cohort.resuming import is_finished
+from vertebra_mrf.cohort.scans import RECORDS, find_scans, fingerprint
+from vertebra_mrf.cohort.stems import stems_of
+from vertebra_mrf.cohort.table import encode_table
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, check_writable, remove_unfinished
+from vertebra_mrf.files.images import has_series
+from vertebra_mrf.files.ownership import write_outputs
+from vertebra_mrf.files.seals import digest
 from vertebra_mrf.model import BUNDLED_PATH, load_model
 from vertebra_mrf.progress import Progress, silent
 
@@ -80,11 +84,14 @@ def run_batch(
         raise InputError(f"There cannot be {workers} workers; give 1 or more.")
     table_path, page_path = Path(output, "results.csv"), Path(output, "index.html")
     progress(0.0, "Looking for scans")
-    jobs = {job.name: job for job in _plan(Path(folder), Path(output), model, segment, series)}
     try:
+        jobs = {job.name: job for job in _plan(Path(folder), Path(output), model, segment, series)}
         Path(output, RECORDS).mkdir(parents=True, exist_ok=True)
-        records = {name: record for name, job in jobs.items() if (record := finished_record(job))}
-        todo = [prepare(job) for name, job in jobs.items() if name not in records]
+        for place in {Path(output), Path(output, RECORDS), *(job.path(".").parent for job in jobs.values())}:
+            remove_unfinished(place)
+        earlier = ((job, load_record(Path(output), job.stem)) for job in jobs.values())
+        records = {job.name: record for job, record in earlier if record and is_finished(job, record)}
+        todo = [job for name, job in jobs.items() if name not in records]
     except OSError as error:
         raise InputError(f"Cannot use '{error.filename}' ({error.strerror}); choose another output folder.") from error
     if scheduler:
@@ -95,14 +102,12 @@ def run_batch(
     with closing(outcomes):
         for record in outcomes:
             if record:
-                save_record(jobs[record.name], record)
                 records[record.name] = record
             progress(len(records) / len(jobs), f"{len(records)} of {len(jobs)} scans")
-    for place in {Path(output), Path(output, RECORDS), *(job.path(".").parent for job in jobs.values())}:
-        remove_unfinished(place)
     ordered = tuple(records[name] for name in jobs)
-    write_table(table_path, ordered)
-    write_page(page_path, ordered, table_path.name)
+    # One by one, and the page first: Windows locks a table that is open in Excel.
+    write_outputs({page_path: encode_page(ordered, table_path.name)}, "set aside")
+    write_outputs({table_path: encode_table(Path(output), ordered)}, "set aside")
     progress(1.0, "Done")
     return BatchResult(ordered, len(jobs) - len(todo), table_path, page_path)
 
@@ -116,17 +121,17 @@ def _plan(folder: Path, output: Path, model: PathLike | None, segment: bool, ser
     scans = find_scans(folder, pictures=load_model(model).preset == "gvf")
     if not scans:
         raise InputError(f"'{folder}' holds no NIfTI, NRRD, MetaImage or DICOM scan; check the path.")
-    settings = (__version__, digest(Path(model or BUNDLED_PATH).read_bytes()), segment, series)
+    settings = (__version__, digest(Path(model or BUNDLED_PATH).read_bytes()))
     return [
         Job(
-            scan.name,
-            scan.stem,
+            parts,
+            stem,
             str(folder.absolute()),
             str(output.absolute()),
             None if model is None else str(Path(model).absolute()),
-            series,
+            series if has_series(folder / parts[0]) else None,
             segment,
-            signature=digest(ascii((settings, scan.name, fingerprint(folder / scan.name))).encode()),
+            signature=digest(ascii((settings, parts, fingerprint(folder / part for part in parts))).encode()),
         )
-        for scan in scans
+        for parts, stem in zip(scans.values(), stems_of(list(scans), output), strict=True)
     ]

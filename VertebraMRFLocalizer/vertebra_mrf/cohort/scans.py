@@ -1,56 +1,50 @@
-"""Finding the scans under a folder, and giving each its own name among the results."""
+"""Finding the scans under a folder."""
 
-import hashlib
-import os
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-from vertebra_mrf.files.dataset import folded_name
+from vertebra_mrf.files.dataset import MASK_ENDINGS
+from vertebra_mrf.files.dicom import group_folders
 from vertebra_mrf.files.dicom_frames import looks_like_dicom
-from vertebra_mrf.files.images import PICTURE_SUFFIXES, SCAN_SUFFIXES, suffix_of
+from vertebra_mrf.files.images import PICTURE_SUFFIXES, SCAN_SUFFIXES, data_files, suffix_of
+from vertebra_mrf.files.seals import digest
 
 RECORDS = ".records"
 """The folder of a batch's bookkeeping. It also marks a folder as results, which are never taken for scans."""
 
-_LABEL_MAPS = (".seg.nrrd", *(f"_mask{suffix}" for suffix in SCAN_SUFFIXES))
+# These may well hold a scan, so they fail with their cause rather than vanish from the study.
+_ARCHIVES = (".7z", ".rar", ".iso", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+_UNREADABLE = (*_ARCHIVES, ".img", ".img.gz", ".mnc", ".mgz", ".mgh", ".gipl")
+_LABEL_MAPS = (".seg.nrrd", *(end + suffix for end in MASK_ENDINGS for suffix in SCAN_SUFFIXES + _UNREADABLE))
+_SAMPLE_BYTES = 1 << 16
 
 
-@dataclass(frozen=True)
-class Scan:
-    """`name` is the path below the cohort's folder, and `stem` the start of its results' paths."""
+def find_scans(folder: Path, *, pictures: bool = False) -> dict[str, tuple[str, ...]]:
+    """Each scan's paths below the folder, by the first: a file, or the folders that share a DICOM series.
 
-    name: str
-    stem: str
-
-
-def find_scans(folder: Path, *, pictures: bool = False) -> list[Scan]:
-    """Image files and folders of DICOM files, at any depth, in order of name. `pictures` includes PNG and the like."""
-    suffixes = SCAN_SUFFIXES + PICTURE_SUFFIXES * pictures
-    names = sorted(path.relative_to(folder).as_posix() for path in _walk(folder, suffixes, frozenset()))
-    stems = [name[: len(name) - len(suffix_of(Path(name)))] if name != "." else "scan" for name in names]
-    uses = Counter(map(folded_name, stems))
-    return [
-        Scan(name, stem if uses[folded_name(stem)] == 1 else f"{stem}-{digest(os.fsencode(name))[:8]}")
-        for name, stem in zip(names, stems, strict=True)
-    ]
+    `pictures` includes PNG and the like.
+    """
+    paths = sorted(_walk(folder, SCAN_SUFFIXES + PICTURE_SUFFIXES * pictures, frozenset()))
+    groups = [(path,) for path in paths if not path.is_dir()] + group_folders([p for p in paths if p.is_dir()])
+    names = [tuple(sorted(path.relative_to(folder).as_posix() for path in group)) for group in groups]
+    return {parts[0]: parts for parts in sorted(names)}
 
 
-def fingerprint(path: Path) -> str:
-    """Changes when a scan's files do, judged by their sizes and dates."""
-    facts = []
+def fingerprint(paths: Iterable[Path]) -> str:
+    """Changes when a scan's files do, judged by their sizes and dates, and a sample of what they hold."""
+    facts: list[object] = []
     with suppress(OSError):  # reading the scan will name the cause
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            if file.is_file() and not file.name.startswith("."):
+        for path in paths:
+            files = sorted(path.iterdir()) if path.is_dir() else dict.fromkeys([path, *data_files(path)])
+            for n, file in enumerate(file for file in files if file.is_file() and not file.name.startswith(".")):
                 status = file.stat()
-                facts.append((file.name, status.st_size, status.st_mtime_ns))
+                facts += [file.name, status.st_size, status.st_mtime_ns]
+                if n < 2:  # archives give many files one date, and uncompressed scans share their size
+                    with file.open("rb") as stream:
+                        stream.seek(status.st_size // 2)
+                        facts.append(digest(stream.read(_SAMPLE_BYTES)))
     return digest(ascii(facts).encode())
-
-
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def _walk(folder: Path, suffixes: tuple[str, ...], above: frozenset[Path]) -> Iterator[Path]:
@@ -64,12 +58,13 @@ def _walk(folder: Path, suffixes: tuple[str, ...], above: frozenset[Path]) -> It
     except OSError:
         yield folder  # it fails with its cause, which is better than vanishing from the study
         return
-    for path in paths:
-        if path in folders:
-            yield from _walk(path, suffixes, above | {folder.resolve()})
-        elif suffix_of(path, suffixes) and not suffix_of(path, _LABEL_MAPS):
-            yield path
-    if any(_may_be_dicom(path) for path in paths if path not in folders and not suffix_of(path, suffixes)):
+    for path in folders:
+        yield from _walk(path, suffixes, above | {folder.resolve()})
+    images = {path for path in paths if path not in folders and suffix_of(path, suffixes)}
+    rest = set(paths) - folders - images - {file for path in images for file in data_files(path)}
+    unreadable = {path for path in rest if suffix_of(path, _UNREADABLE) and not _may_be_dicom(path)}
+    yield from (path for path in images | unreadable if not suffix_of(path, _LABEL_MAPS))
+    if any(map(_may_be_dicom, rest - unreadable)):
         yield folder
 
 

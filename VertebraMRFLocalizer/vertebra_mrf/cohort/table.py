@@ -1,29 +1,39 @@
 """The cohort's one CSV."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from vertebra_mrf.cohort.records import REPORT, Record
-from vertebra_mrf.files.tables import write_csv
+from vertebra_mrf.cohort.records import Record, Row, load_rows
+from vertebra_mrf.exporting import ScanResult
+from vertebra_mrf.files.ownership import Output
+from vertebra_mrf.files.tables import encode_csv
 from vertebra_mrf.measurements.results import COLUMNS
 
-_VERDICT = ("confidence", "level_confidence", "needs_review", "review_reasons")
-_COLUMNS = ("scan", "status", "level", *_VERDICT, *COLUMNS[1:], "edited", "message")
+_FIRST = ("scan", "status", "level", "confidence", "level_confidence", "needs_review", "review_reasons")
+_COLUMNS = (*dict.fromkeys((*_FIRST, *COLUMNS)), "edited", "message")
 
 
-def write_table(path: Path, records: Sequence[Record]) -> None:
-    """A row per vertebra and one for each scan's spine; a scan without a result has one row that says why."""
-    write_csv(path, _COLUMNS, (row for record in records for row in _rows(path.parent, record)))
-
-
-def _rows(output: Path, record: Record) -> Iterator[dict[str, object]]:
-    scan = {"scan": record.name, "status": record.status, "edited": record.edited}
-    whole = {"needs_review": bool(record.doubts) or record.status != "done", "message": record.message}
-    report = json.loads((output / (record.stem + REPORT)).read_bytes()) if record.status == "done" else {}
-    verdicts = {
-        vertebra["level"]: {**vertebra, "review_reasons": " ".join(vertebra["review_reasons"])}
-        for vertebra in report.get("vertebrae", ())
+def rows_of(record: Record, result: ScanResult) -> list[Row]:
+    """A row per vertebra and one for the spine."""
+    confidences = {
+        v.level: {"confidence": round(v.confidence, 3), "level_confidence": round(v.level_confidence, 3)}
+        for v in result.localization.vertebrae
     }
-    for row in report.get("measurements") or [{"level": ""}]:
-        yield {**scan, **verdicts.get(row["level"] or None, whole), **row}
+    return [row | confidences.get(row["level"], _whole_scan(record)) for row in result.measurements.rows()]
+
+
+def encode_table(output: Path, records: Sequence[Record]) -> Output:
+    """A scan without a result has one row that says why."""
+
+    def rows() -> Iterator[Row]:
+        for record in records:
+            own = load_rows(output, record.stem) if record.status == "done" else []
+            for row in own or [_whole_scan(record)]:
+                yield {"scan": record.name, "status": record.status, "edited": record.edited, **row}
+
+    return encode_csv(_COLUMNS, rows())
+
+
+def _whole_scan(record: Record) -> Row:
+    needs_review = bool(record.doubts) or record.status != "done"
+    return {"needs_review": needs_review, "review_reasons": " ".join(record.doubts), "message": record.message}

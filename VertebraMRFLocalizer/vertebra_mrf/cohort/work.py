@@ -1,32 +1,52 @@
 """One scan's work, which is the same on a local process and on a cluster."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from vertebra_mrf.cohort.records import LANDMARKS, REPORT, SEGMENTATION, THUMBNAIL, Job, Record
+from vertebra_mrf.checking import checked
+from vertebra_mrf.cohort.records import (
+    LANDMARKS,
+    REPORT,
+    SEGMENTATION,
+    THUMBNAIL,
+    Job,
+    Record,
+    encode_record,
+    load_record,
+    record_path,
+)
+from vertebra_mrf.cohort.resuming import has_same_landmarks, own_digests
 from vertebra_mrf.cohort.scans import fingerprint
+from vertebra_mrf.cohort.table import rows_of
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.exporting import ScanResult
 from vertebra_mrf.files.images import read_volume
-from vertebra_mrf.files.markups import read_landmarks, write_landmarks
-from vertebra_mrf.files.picture import write_picture
-from vertebra_mrf.files.report import write_report
-from vertebra_mrf.landmarks import Vertebra
+from vertebra_mrf.files.markups import decode_landmarks, encode_landmarks, read_landmarks
+from vertebra_mrf.files.ownership import Others, OtherWorkError, Output, holds_other_work, write_outputs
+from vertebra_mrf.files.seals import digest
+from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.localizing import localize
-from vertebra_mrf.measurements.run import measure
+from vertebra_mrf.measurements.run import OFF_BONE
 from vertebra_mrf.model import Model, load_model
-from vertebra_mrf.segmentation.results import SegmentedVertebra
-from vertebra_mrf.segmentation.writing import write_segmentation
-from vertebra_mrf.segmenting import segment
+from vertebra_mrf.segmenting import fit_landmarks
+from vertebra_mrf.volume.grid import Volume
 
 _THUMBNAIL_HEIGHT = 480
+_SCAN_CHANGED = "The scan has changed since these landmarks were corrected."
 
 
 def process(job: Job) -> Record:
-    """Write a scan's results. Any error becomes the record of a failure."""
+    """Write a scan's results and its record. Any error becomes the record of a failure, and changes no file."""
     try:
-        return _process(job)
+        model = _model(job.model, fingerprint([Path(job.model)]) if job.model else "")
+        paths = tuple(Path(job.folder, part) for part in job.parts)
+        volume = read_volume(paths if len(paths) > 1 else paths[0], series=job.series)
+        try:
+            return _process(job, volume, model)
+        except OtherWorkError:  # the landmarks were corrected meanwhile, so the results must follow those
+            return _process(job, volume, model)
     except InputError as error:
         return job.failure(str(error))
     except MemoryError:
@@ -41,46 +61,90 @@ def _model(path: str | None, _fingerprint: str) -> Model:
     return load_model(path)
 
 
-def _process(job: Job) -> Record:
-    model = _model(job.model, fingerprint(Path(job.model)) if job.model else "")
-    volume = read_volume(Path(job.folder, job.name), series=job.series)
-    found = read_landmarks(job.path(LANDMARKS)) if job.edited else localize(volume, model)
-    suffixes, notes, doubts = [REPORT, THUMBNAIL], list(found.notes), _doubts(found.vertebrae)
-    write_report(job.path(REPORT), found, measure(found, volume))
-    write_picture(job.path(THUMBNAIL), volume, found, height=_THUMBNAIL_HEIGHT)
-    if found.vertebrae and job.segment:
+def _process(job: Job, volume: Volume, model: Model) -> Record:
+    old = load_record(Path(job.output), job.stem)
+    ours, landmarks_digest, placed_on = own_digests(old), job.digest_of(LANDMARKS), _voxels_digest(volume)
+    edited = holds_other_work(job.path(LANDMARKS), ours)
+    outputs: dict[Path, Output] = {}
+    if edited:
+        found, placed_on = _corrected(job, volume, old)
+    elif old and landmarks_digest and has_same_landmarks(job, old):
+        found = read_landmarks(job.path(LANDMARKS))
+    elif (found := localize(volume, model)).vertebrae:
+        outputs[job.path(LANDMARKS)] = encode_landmarks(found)
+        found = decode_landmarks(outputs[job.path(LANDMARKS)].data, job.name)  # as a later run will see them
+
+    # A mask of ours must not fall behind its landmarks, even if this run did not ask for one.
+    segment = job.segment or _is_own(job.path(SEGMENTATION), ours)
+    result, failures = ScanResult(volume, found, name=job.name), []
+    if segment and found.vertebrae:
         try:
-            segmentation = segment(volume, found, model)
+            result = replace(result, segmentation=fit_landmarks(volume, found, model).segmentation())
         except InputError as error:  # the landmarks are still worth having
-            doubts.append(f"Not segmented: {error}")
-        else:
-            write_segmentation(job.path(SEGMENTATION), segmentation)
-            suffixes.append(SEGMENTATION)
-            doubts += _doubts(segmentation.vertebrae)
-            notes += segmentation.notes
-    if found.vertebrae:
-        suffixes.append(LANDMARKS)
-        if not job.edited:
-            write_landmarks(job.path(LANDMARKS), found)
+            failures.append(f"Not segmented: {error}")
+    outputs |= result.outputs(
+        report=job.path(REPORT),
+        picture=job.path(THUMBNAIL),
+        masks=job.path(SEGMENTATION),
+        picture_height=_THUMBNAIL_HEIGHT,
+    )
+
+    digests = {LANDMARKS: landmarks_digest} if edited or found.vertebrae else {}
+    for suffix in (LANDMARKS, SEGMENTATION, REPORT, THUMBNAIL):
+        if (path := job.path(suffix)) in outputs:
+            digests[suffix] = digest(outputs[path].files(path)[path])
+    record = _summary(job, result.reviewed, failures)
+    record = replace(record, edited=edited, digests=digests, segmented=segment, placed_on=placed_on)
+    _save(job, outputs, record, encode_record(record, rows_of(record, result)), ours)
+    return record
+
+
+def _corrected(job: Job, volume: Volume, old: Record | None) -> tuple[Localization, str]:
+    """The user's landmarks if they fit the scan, and the digest of the voxels that they were placed on."""
+    path, now = job.path(LANDMARKS), _voxels_digest(volume)
+    found = checked(read_landmarks(path), volume, f"the corrected '{path}'")
+    if old is None or old.placed_on in ("", now):
+        return found, now
+    if any(OFF_BONE in vertebra.review_reasons for vertebra in found.vertebrae):
+        raise InputError(f"'{path}' was corrected on another scan; move it away, or use another output folder.")
+    if old.edited and old.digests.get(LANDMARKS) != job.digest_of(LANDMARKS):  # looked at again since it was marked
+        return found, now
+    return replace(found, vertebrae=tuple(v.with_reasons([_SCAN_CHANGED]) for v in found.vertebrae)), old.placed_on
+
+
+def _save(job: Job, outputs: dict[Path, Output], record: Record, encoded: Output, ours: set[str]) -> None:
+    place = record_path(Path(job.output), job.stem)
+    others: dict[Path, Others] = dict.fromkeys(outputs, "set aside")
+    others |= {job.path(LANDMARKS): "refuse", place: "replace"}
+    write_outputs(outputs | {place: encoded}, others, ours)
+    for suffix in {LANDMARKS, SEGMENTATION} - set(record.digests):
+        if _is_own(job.path(suffix), ours):  # of the scan as it was
+            job.path(suffix).unlink()
+
+
+def _is_own(path: Path, ours: set[str]) -> bool:
+    return path.is_file() and not holds_other_work(path, ours)
+
+
+def _voxels_digest(volume: Volume) -> str:
+    """The same for one scan in any format."""
+    sample = volume.voxels_kji[::3, ::7, ::7].astype("<f4")
+    return digest(sample.tobytes() + (volume.ijk_to_lps.round(1) + 0.0).tobytes())
+
+
+def _summary(job: Job, found: Localization, failures: list[str]) -> Record:
+    levels_of = defaultdict(list)
+    for vertebra in found.vertebrae:
+        for reason in vertebra.review_reasons:
+            levels_of[reason].append(vertebra.level or "Landmarks")
     return Record(
         job.name,
         job.stem,
         "done" if found.vertebrae else "empty",
-        " ".join(dict.fromkeys(notes)),
+        " ".join(found.notes),
         levels=tuple(vertebra.level for vertebra in found.vertebrae if vertebra.level),
-        doubts=tuple(dict.fromkeys(doubts)),
+        doubts=(*(f"{', '.join(levels)}: {reason}" for reason, levels in levels_of.items()), *failures),
         confidence=round(float(min((min(v.confidence, v.level_confidence) for v in found.vertebrae), default=1)), 3),
-        suffixes=tuple(suffixes),
         signature=job.signature,
-        landmarks_digest=job.digest_of(LANDMARKS),
-        segmentation_digest=job.digest_of(SEGMENTATION) if SEGMENTATION in suffixes else "",
-        edited=job.edited,
+        series=job.series,
     )
-
-
-def _doubts(vertebrae: Iterable[Vertebra | SegmentedVertebra]) -> list[str]:
-    levels_of = defaultdict(list)
-    for vertebra in vertebrae:
-        for reason in vertebra.review_reasons:
-            levels_of[reason].append(vertebra.level or "Landmarks")
-    return [f"{', '.join(levels)}: {reason}" for reason, levels in levels_of.items()]

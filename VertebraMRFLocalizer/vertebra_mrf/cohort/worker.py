@@ -1,6 +1,5 @@
 """A local worker process: a line of JSON in for each job, a line out for its record. It ends when its input does."""
 
-import json
 import os
 import sys
 
@@ -14,7 +13,7 @@ def main() -> None:
     os.dup2(2, 1)  # ITK prints to standard output
     print(REPLY, file=replies, flush=True)
     for line in sys.stdin:
-        print(REPLY, process(Job(**json.loads(line))).to_json(), file=replies, flush=True)
+        print(REPLY, process(Job.from_json(line)).to_json(), file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -12,9 +12,10 @@ from vertebra_mrf.evaluation.overlap import Overlap, overlaps
 from vertebra_mrf.evaluation.pairing import Outcome, outcomes_of, reference_centre
 from vertebra_mrf.evaluation.shape_owners import shape_owners
 from vertebra_mrf.evaluation.summary import Evaluation
-from vertebra_mrf.files.atomic import PathLike, check_writable
+from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.dataset import Case
-from vertebra_mrf.files.markups import holds_manual_work, write_landmarks
+from vertebra_mrf.files.markups import encode_landmarks
+from vertebra_mrf.files.ownership import check_outputs, write_outputs
 from vertebra_mrf.landmarks import Localization, Vertebra
 from vertebra_mrf.localizing import localize
 from vertebra_mrf.model import Model, Preset, load_model
@@ -52,10 +53,7 @@ def evaluate(
     if landmarks_to is not None:
         if Path(landmarks_to).resolve() in {case.landmarks_path.parent.resolve() for case in cases}:
             raise InputError("The results would overwrite the data set's own landmarks; choose another folder.")
-        for path in (Path(landmarks_to, f"{case.name}.mrk.json") for case in cases):
-            check_writable(path)
-            if holds_manual_work(path):
-                raise InputError(f"'{path}' holds more than predictions; choose another folder for the results.")
+        check_outputs(Path(landmarks_to, f"{case.name}.mrk.json") for case in cases)
     if folds is None:
         runs = iter([(load_model(model), cases, progress)])
         method = f"One model on {len(cases)} scans. Any that it was trained on make it look better than it is."
@@ -78,8 +76,9 @@ def evaluate(
     if isinstance(trained.localizer, SpineLocalizer) and not trained.localizer.namer.networks:
         method += " There were too few examples to learn names from, so the bundled model gave the names."
     if landmarks_to is not None:
-        for name, result in results.items():
-            write_landmarks(Path(landmarks_to, f"{name}.mrk.json"), result)
+        write_outputs(
+            {Path(landmarks_to, f"{name}.mrk.json"): encode_landmarks(r.as_untouched()) for name, r in results.items()}
+        )
     return Evaluation(method, tuple(outcomes), tuple(fits))
 
 

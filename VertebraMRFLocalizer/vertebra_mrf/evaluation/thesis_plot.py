@@ -1,5 +1,6 @@
 """The thesis's figures 5.3 to 5.5 in one: each vertebra's error, by configuration."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from vertebra_mrf.anatomy.codes import CORNERS, THESIS_CODES, TRANSVERSE_TIPS
 from vertebra_mrf.evaluation.thesis_experiment import Trial
 from vertebra_mrf.evaluation.thesis_methods import CONFIGURATIONS, DEFAULT, GROUPS
 from vertebra_mrf.evaluation.thesis_tables import trials_of
-from vertebra_mrf.files.atomic import atomic_path
+from vertebra_mrf.files.ownership import Output, write_outputs
 
 _PARTS = {"all six landmarks": THESIS_CODES, "body": CORNERS, "processes": TRANSVERSE_TIPS}
 
@@ -33,8 +34,9 @@ def write_plot(path: Path, trials: Sequence[Trial]) -> None:
         panels[row, 0].set_ylim(bottom=0)
     keys = {label: key for panel in panels.flat for key, label in zip(*panel.get_legend_handles_labels(), strict=True)}
     figure.legend(keys.values(), keys.keys(), loc="outside lower center", ncols=len(keys))
-    with atomic_path(path) as temporary:
-        figure.savefig(temporary, dpi=110)
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=110)
+    write_outputs({path: Output(stream.getvalue())}, "set aside")
 
 
 def _draw(panel: Any, place: int, trials: Sequence[Trial], codes: tuple[str, ...]) -> None:

@@ -18,8 +18,9 @@ from vertebra_mrf.evaluation.thesis_methods import (
     SOLVERS,
     Method,
 )
-from vertebra_mrf.files.atomic import write_text
-from vertebra_mrf.files.tables import write_csv
+from vertebra_mrf.files.atomic import encode_text
+from vertebra_mrf.files.ownership import Output, write_outputs
+from vertebra_mrf.files.tables import encode_csv
 
 _SAME_QUALITY = 1e-4
 _LEGEND = (
@@ -39,9 +40,9 @@ def write_tables(folder: Path, trials: Sequence[Trial]) -> str:
     }
     tables = "".join(f"## {title}\n\n{_markdown(rows)}\n\n" for title, rows in sections.items())
     text = f"# The thesis's experiment, split by patient\n\n{tables}{_LEGEND}\n"
-    write_text(folder / "results.md", text)
     rows = list(map(_trial_row, trials))
-    write_csv(folder / "trials.csv", list(rows[0]), rows)
+    outputs = {"results.md": Output(encode_text(text)), "trials.csv": encode_csv(list(rows[0]), rows)}
+    write_outputs({folder / name: output for name, output in outputs.items()}, "set aside")
     return text
 
 

@@ -1,6 +1,7 @@
 """Nested dataclasses as one zip of JSON and .npy arrays, guided by their type hints. Nothing in a file is executed."""
 
 import dataclasses
+import io
 import json
 import math
 import tokenize
@@ -14,7 +15,7 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.atomic import PathLike, atomic_path
+from vertebra_mrf.files.atomic import PathLike, write_bytes
 
 T = TypeVar("T")
 
@@ -33,11 +34,13 @@ def write_archive(path: PathLike, obj: object, version: int) -> None:
     """Write a dataclass. The same object always gives the same bytes."""
     arrays: list[np.ndarray] = []
     index = {"format": _FORMAT, "version": version, "content": _encode(obj, arrays)}
-    with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr(_entry(_INDEX), json.dumps(index, separators=(",", ":")))
         for number, array in enumerate(arrays):
             with archive.open(_entry(f"{number}.npy"), "w") as stream:
                 np.lib.format.write_array(stream, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
+    write_bytes(path, packed.getvalue())
 
 
 def read_archive(path: PathLike, cls: type[T], version: int) -> T:
@@ -57,6 +60,14 @@ def read_archive(path: PathLike, cls: type[T], version: int) -> T:
         raise InputError(f"Cannot read the model '{path}' ({error.strerror}); check the path.") from error
     except _DAMAGE as error:
         raise InputError(f"'{path}' is damaged or is not a model file; get a new copy or train it again.") from error
+
+
+def is_archive(path: PathLike) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _INDEX in archive.namelist()
+    except (OSError, *_DAMAGE):
+        return False
 
 
 def _check_version(path: PathLike, index: dict[str, Any], version: int) -> None:

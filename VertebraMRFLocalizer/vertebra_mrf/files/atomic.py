@@ -1,12 +1,11 @@
-"""Writing files so that they appear whole or not at all."""
+"""The one write path: files appear whole and verified, or not at all."""
 
 import os
+import secrets
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
 
 from vertebra_mrf.errors import InputError
 
@@ -18,59 +17,72 @@ _SCRATCH_PREFIX = ".unfinished-"
 def check_writable(path: PathLike) -> None:
     """Refuse an output path before any long work is done. Missing folders are no obstacle."""
     target = Path(path).absolute()
-    try:
+    with _explaining(path):
         if target.is_dir():
             raise InputError(f"'{path}' is a folder; give the name of a file to write.")
         folder = next(parent for parent in target.parents if parent.exists())
-    except OSError as error:
-        raise _cannot_write(path, error.strerror) from error
     if not folder.is_dir():
-        raise _cannot_write(path, f"'{folder}' is not a folder")
+        raise InputError(f"Cannot write '{path}' ('{folder}' is not a folder); choose another place.")
     if not os.access(folder, os.W_OK | os.X_OK):
-        raise _cannot_write(path, "the folder is read-only")
+        raise InputError(f"Cannot write '{path}' (the folder is read-only); choose another place.")
 
 
 @contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
-    """A temporary path with the same file name, which replaces `path` if the block ends without an error."""
-    check_writable(path)
-    target = Path(path)
+def replacing(files: Mapping[Path, bytes]) -> Iterator[None]:
+    """Put every file on the disk under a hidden name, run the block, and only then rename them, in order."""
+    scratches: dict[Path, Path] = {}
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=target.parent) as scratch:
-            temporary = Path(scratch, target.name)
-            yield temporary
-            temporary.replace(target)
-    except OSError as error:
-        raise _cannot_write(path, error.strerror) from error
+        for path, data in files.items():
+            check_writable(path)
+            # Not from `tempfile`: on Windows its files keep private rights, and it spins in a read-only folder.
+            scratches[path] = path.with_name(_SCRATCH_PREFIX + secrets.token_hex(8))
+            with _explaining(path):
+                _write_verified(scratches[path], data)
+        yield
+        for path, scratch in scratches.items():
+            with _explaining(path):
+                scratch.replace(path)
+    finally:
+        for scratch in scratches.values():
+            with suppress(OSError):
+                scratch.unlink()
 
 
-@contextmanager
-def open_text(path: PathLike) -> Iterator[TextIO]:
-    """A UTF-8 file to write, with line ends as given. Bytes of a file name that are not text become escapes."""
-    with (
-        atomic_path(path) as temporary,
-        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        yield file
+def write_bytes(path: PathLike, data: bytes) -> None:
+    """Write one file, replacing any that is there."""
+    with replacing({Path(path): data}):
+        pass
 
 
-def write_text(path: PathLike, text: str) -> None:
-    """Write a whole text through `open_text`."""
-    with open_text(path) as file:
-        file.write(text)
+def encode_text(text: str, encoding: str = "utf-8") -> bytes:
+    """Bytes of a file name that are not text become escapes."""
+    return text.encode(encoding, errors="backslashreplace")
 
 
 def remove_unfinished(folder: Path) -> None:
     """Delete what killed writers left in a folder."""
     for scratch in folder.glob(f"{_SCRATCH_PREFIX}*"):
         shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
-def _cannot_write(path: PathLike, reason: str | None) -> InputError:
-    return InputError(f"Cannot write '{path}' ({reason}); choose another place.")
+def _write_verified(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())  # a network disk says only now that it is full
+    if path.read_bytes() != data:
+        raise OSError(0, "the disk did not keep what was written")
 
 
-def write_bytes(path: PathLike, data: bytes) -> None:
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(data)
+@contextmanager
+def _explaining(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        cure = "close any program that has it open, or choose another place"
+        raise InputError(f"Cannot write '{path}' ({error.strerror}); {cure}.") from error
+    except OSError as error:
+        raise InputError(f"Cannot write '{path}' ({error.strerror}); make room or choose another place.") from error

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.atomic import PathLike, atomic_path
+from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.case_facts import FACTS_FILE, CaseFacts, folded_name, read_facts, require_known
-from vertebra_mrf.files.images import PICTURE_SUFFIXES, VOLUME_SUFFIXES, read_volume, suffix_of, write_volume
-from vertebra_mrf.files.markups import LANDMARK_SUFFIXES, read_landmarks, require_inside, write_landmarks
+from vertebra_mrf.files.images import PICTURE_SUFFIXES, VOLUME_SUFFIXES, encode_volume, read_volume, suffix_of
+from vertebra_mrf.files.markups import LANDMARK_SUFFIXES, encode_landmarks, read_landmarks, require_inside
+from vertebra_mrf.files.ownership import Output, write_outputs
 from vertebra_mrf.landmarks import Localization, Vertebra
 from vertebra_mrf.volume.grid import Volume
 
@@ -156,10 +157,8 @@ def save_case(folder: PathLike, name: str, volume: Volume, localization: Localiz
     if any(path.is_dir() or suffix_of(path, (".zip",)) for path in old.volumes) or (old.name and not overwrite):
         raise InputError(f"The data set already has a case '{old.name}'; choose another name.")
     scan, landmarks = root / f"{name}.nrrd", root / f"{name}.mrk.json"
-    # Neither file replaces anything until both are whole.
-    with atomic_path(landmarks) as new_landmarks, atomic_path(scan) as new_scan:
-        write_volume(new_scan, volume)
-        write_landmarks(new_landmarks, localization)
+    files = {scan: encode_volume(volume, ".nrrd"), landmarks: encode_landmarks(localization).data}
+    write_outputs({path: Output(data, computed=False) for path, data in files.items()}, "replace")
     for path in old.volumes + old.landmarks:
         if not (path.samefile(scan) or path.samefile(landmarks)):
             path.unlink()

@@ -12,6 +12,7 @@ from vertebra_mrf.anatomy.codes import FULL_NAMES
 from vertebra_mrf.landmarks import Landmark, Origin, Vertebra
 
 _REVIEW = "; review: "
+_AT_BORDER = "at the border"
 _SHARE = r" (0(?:\.\d+)?|1(?:\.0+)?)"
 
 
@@ -22,6 +23,7 @@ class Description:
     origin: Origin
     confidence: float | None
     pinned: bool
+    at_border: bool
     vertebra_confidence: float | None
     level_confidence: float | None
     runner_up_level: str | None
@@ -35,6 +37,8 @@ def description_of(landmark: Landmark, vertebra: Vertebra | None = None) -> str:
         parts.append(f"confidence {_share(landmark.confidence)}")
     if landmark.pinned:
         parts.append("pinned")
+    if landmark.at_border and landmark.origin == "predicted":
+        parts.append(_AT_BORDER)
     if vertebra is None or landmark.code != vertebra.landmarks[0].code:
         return "; ".join(parts)
     if vertebra.confidence < 1:
@@ -61,6 +65,7 @@ def parse_description(text: str) -> Description:
         origin=next((origin for origin in get_args(Origin) if origin in parts), "placed"),
         confidence=share("confidence"),
         pinned="pinned" in parts,
+        at_border=_AT_BORDER in parts,
         vertebra_confidence=share("vertebra confidence"),
         level_confidence=share("level confidence"),
         runner_up_level=value(r"or else ([CTLS]\d+)"),

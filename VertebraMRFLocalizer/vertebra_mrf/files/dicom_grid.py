@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dicom_pixels import read_pixels, require_complete
@@ -71,6 +70,8 @@ def _not_in_line(source: str) -> InputError:
 
 
 def _shifted(voxels: np.ndarray, shifts_ij: np.ndarray, size_ij: np.ndarray, blank: int) -> np.ndarray:
+    from scipy import ndimage  # slow to import, and seldom needed
+
     result = np.empty((len(voxels), *size_ij[::-1]), voxels.dtype)
     for plane, shift_ij, target in zip(voxels, shifts_ij, result, strict=True):
         ndimage.affine_transform(plane, np.eye(2), -shift_ij[::-1], output=target, order=1, cval=blank)

@@ -106,13 +106,13 @@ def write_volume(path: PathLike, volume: Volume, metadata: Mapping[str, str] | N
 def encode_volume(volume: Volume, suffix: str, metadata: Mapping[str, str] | None = None) -> bytes:
     """The whole file for a suffix, or for a name that ends in one. The same volume always gives the same bytes.
 
-    Of `metadata`, NIfTI keeps only `ITK_FileNotes`, as its description.
+    Of `metadata`, NIfTI keeps only `comment`, as a header extension.
     """
     kind, metadata = suffix_of(Path(suffix), _WRITABLE), metadata or {}
     if not kind:
         raise InputError(f"Cannot write a volume as '{suffix}'; end the name in {', '.join(_WRITABLE)}.")
     if kind in _NIFTI:
-        return encode_nifti(volume, zipped=kind == ".nii.gz", description=metadata.get("ITK_FileNotes", ""))
+        return encode_nifti(volume, zipped=kind == ".nii.gz", comment=metadata.get("comment", ""))
     image = to_sitk(volume)
     for key, value in metadata.items():
         image.SetMetaData(key, value)

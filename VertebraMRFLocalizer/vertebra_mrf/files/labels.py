@@ -32,7 +32,8 @@ def vertebrae_of(points: Iterable[LabelledPoint], source: str) -> tuple[Vertebra
         if code.casefold() in group:
             raise InputError(f"The label '{label.strip()}' occurs twice in {source}; rename or delete one of them.")
         known = parse_description(text)
-        group[code.casefold()] = Landmark(code, position_lps, known.origin, known.confidence, known.pinned), known
+        mark = Landmark(code, position_lps, known.origin, known.confidence, known.pinned, known.at_border)
+        group[code.casefold()] = mark, known
     return tuple(
         _vertebra(level, *zip(*groups[level].values(), strict=True)) for level in (*LEVELS, "") if level in groups
     )

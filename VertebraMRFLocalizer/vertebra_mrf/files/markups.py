@@ -1,10 +1,8 @@
 """Slicer's markups files: .mrk.json in and out, and the older .fcsv in."""
 
 import csv
-import io
 import json
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +11,12 @@ import numpy as np
 
 from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.atomic import PathLike, write_text
+from vertebra_mrf.files.atomic import PathLike, encode_text
 from vertebra_mrf.files.descriptions import description_of
+from vertebra_mrf.files.fcsv import fcsv_points
 from vertebra_mrf.files.labels import LabelledPoint, vertebrae_of
+from vertebra_mrf.files.ownership import Output, write_outputs
+from vertebra_mrf.files.positions import is_placed, lps_sign, parse_position
 from vertebra_mrf.landmarks import Landmark, Localization, Point, Vertebra
 from vertebra_mrf.volume.grid import Volume
 
@@ -27,9 +28,6 @@ SCHEMA = (
     "Modules/Loadable/Markups/Resources/Schema/markups-schema-v1.0.3.json#"
 )
 _OURS = "vertebraMRF"  # Slicer drops this key on saving, which suits what editing would make stale
-_FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
-_STATUSES = ("undefined", "preview", "defined", "missing")  # 0 to 3 in .fcsv
-_SIGNS = {"LPS": 1.0, "1": 1.0, "RAS": -1.0, "0": -1.0}
 
 
 def read_landmarks(path: PathLike) -> Localization:
@@ -39,8 +37,8 @@ def read_landmarks(path: PathLike) -> Localization:
         if not 0 < file.stat().st_size <= MAX_FILE_BYTES:
             raise ValueError(f"it is empty, or larger than {MAX_FILE_BYTES >> 20} MB")
         if file.suffix.lower() == ".fcsv":
-            return Localization(vertebrae_of(_fcsv_points(file.read_text(encoding="utf-8-sig")), f"'{path}'"))
-        return _from_json(json.loads(file.read_bytes()), f"'{path}'")
+            return Localization(vertebrae_of(fcsv_points(file.read_bytes()), f"'{path}'"))
+        return decode_landmarks(file.read_bytes(), f"'{path}'")
     except InputError:
         raise
     except OSError as error:
@@ -74,30 +72,20 @@ def check_landmarks_name(path: PathLike) -> None:
         raise InputError(f"Landmarks are written as Slicer markups, so '{path}' must end in .mrk.json.")
 
 
-def holds_manual_work(path: PathLike) -> bool:
-    """Whether a file exists and is anything but predictions just as `write_landmarks` left them.
-
-    A point that is dragged in Slicer's Markups module is still described as predicted, but saving drops our key.
-    """
-    file = Path(path)
-    if not file.is_file() or not file.stat().st_size:
-        return False
-    try:
-        origins = {origin for vertebra in read_landmarks(file).vertebrae for origin in vertebra.origins}
-    except InputError:
-        return True
-    return not origins <= {"predicted"} or _OURS not in json.loads(file.read_bytes())
-
-
 def write_landmarks(path: PathLike, localization: Localization) -> None:
-    """Write one Slicer point list in LPS."""
+    """Write one Slicer point list in LPS, replacing any file of that name."""
     check_landmarks_name(path)
+    write_outputs({Path(path): encode_landmarks(localization)}, "replace")
+
+
+def encode_landmarks(localization: Localization) -> Output:
     vertebrae = localization.vertebrae
     points = [_control_point(vertebra, landmark) for vertebra in vertebrae for landmark in vertebra.landmarks]
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points}
     centres = {v.level: _rounded(v.pose_centre_lps) for v in vertebrae if v.pose_centre_lps is not None}
     ours = {"notes": localization.notes, "centresLPS": centres}
-    write_text(path, json.dumps({"@schema": SCHEMA, "markups": [markup], _OURS: ours}, indent=1) + "\n")
+    text = json.dumps({"@schema": SCHEMA, "markups": [markup], _OURS: ours}, indent=1) + "\n"
+    return Output(encode_text(text), computed=localization.is_untouched)
 
 
 def _control_point(vertebra: Vertebra, landmark: Landmark) -> dict[str, Any]:
@@ -114,13 +102,15 @@ def _rounded(point: Point) -> list[float]:
     return [round(float(value), 4) for value in point]
 
 
-def _from_json(document: dict[str, Any], source: str) -> Localization:
+def decode_landmarks(data: bytes, source: str) -> Localization:
+    """From the bytes of a .mrk.json file."""
+    document = json.loads(data)
     lists = [markup for markup in document["markups"] if markup.get("type", "Fiducial") == "Fiducial"]
     if not lists:
         raise ValueError("it holds no point list")
     vertebrae = vertebrae_of((point for markup in lists for point in _json_points(markup)), source)
     ours = document.get(_OURS, {})
-    centres = {level: _position(centre, 1.0, level) for level, centre in ours.get("centresLPS", {}).items()}
+    centres = {level: parse_position(centre, 1.0, level) for level, centre in ours.get("centresLPS", {}).items()}
     return Localization(
         tuple(replace(vertebra, pose_centre_lps=centres.get(vertebra.level)) for vertebra in vertebrae),
         tuple(map(str, ours.get("notes", ()))),
@@ -128,56 +118,11 @@ def _from_json(document: dict[str, Any], source: str) -> Localization:
 
 
 def _json_points(markup: dict[str, Any]) -> Iterator[LabelledPoint]:
-    sign = _sign_of(markup.get("coordinateSystem", "LPS"))
+    sign = lps_sign(markup.get("coordinateSystem", "LPS"))
     units = markup.get("coordinateUnits", "mm")
     if (units[0] if isinstance(units, list) else units) != "mm":
         raise ValueError(f"its unit is {units}, not mm")
     for point in markup.get("controlPoints") or ():
         label, position = point.get("label") or "", point.get("position")
-        placed = _is_placed(point.get("positionStatus") or "", label) and position
-        yield label, _position(position, sign, label) if placed else None, point.get("description") or ""
-
-
-def _fcsv_points(text: str) -> Iterator[LabelledPoint]:
-    sign, columns = 1.0, _FCSV_COLUMNS.split(",")
-    reader = csv.reader(io.StringIO(text), skipinitialspace=True)
-    for row in reader:
-        if not "".join(row).strip():
-            continue
-        if row[0].lstrip().startswith("#"):
-            key, _, value = ",".join(row).strip(", ").lower().partition("=")
-            if key.strip("# ") == "coordinatesystem":
-                sign = _sign_of(value)
-            elif key.strip("# ") == "columns":
-                columns = [name.strip() for name in value.split(",")]
-            continue
-        cells = dict(zip([*columns, "status"], row, strict=False))  # Slicer's header omits the status column
-        if "label" not in cells:
-            raise ValueError(f"line {reader.line_num} does not have Slicer's comma-separated columns")
-        placed = _is_placed(cells.get("status", ""), cells["label"])
-        position = _position([cells[axis] for axis in "xyz"], sign, cells["label"]) if placed else None
-        yield cells["label"], position, cells.get("desc", "")
-
-
-def _is_placed(status: str, label: str) -> bool:
-    name = status.strip().lower() or "defined"
-    if name not in (*_STATUSES, *"0123"):
-        raise ValueError(f"the status of '{label}' is '{status}', not one of {', '.join(_STATUSES)}")
-    return name in ("defined", "2")
-
-
-def _sign_of(coordinate_system: object) -> float:
-    name = str(coordinate_system).strip().upper()
-    if name not in _SIGNS:
-        raise ValueError(f"its coordinate system is '{name}', not LPS or RAS")
-    return _SIGNS[name]
-
-
-def _position(values: Sequence[Any], sign: float, label: str) -> Point:
-    try:
-        x, y, z = map(float, values if isinstance(values, list) else ())
-    except (TypeError, ValueError, OverflowError):
-        x = y = z = math.nan
-    if not math.isfinite(x + y + z):
-        raise ValueError(f"the position of '{label}' is {values}, not three numbers")
-    return sign * x, sign * y, z
+        placed = is_placed(point.get("positionStatus") or "", label) and position
+        yield label, parse_position(position, sign, label) if placed else None, point.get("description") or ""

@@ -82,7 +82,7 @@ def read_nifti(path: Path) -> Volume:
     return Volume(voxels, ijk_to_lps, notes=notes, nifti_header={key: header[key].tolist() for key in _PLACEMENT})
 
 
-def encode_nifti(volume: Volume, *, zipped: bool, description: str = "") -> bytes:
+def encode_nifti(volume: Volume, *, zipped: bool, comment: str = "") -> bytes:
     """A NIfTI-1 file, placed by the header that the volume came with if that still describes its grid."""
     image = _nibabel().Nifti1Image(volume.voxels_kji.T, None, dtype=volume.voxels_kji.dtype)
     if volume.nifti_header and _describes(volume.nifti_header, volume):
@@ -93,7 +93,8 @@ def encode_nifti(volume: Volume, *, zipped: bool, description: str = "") -> byte
         image.header.set_qform(ijk_to_ras, "scanner")  # the nearest orthogonal grid, without which ITK opens nothing
         image.header.set_sform(ijk_to_ras, "scanner")
         image.header.set_xyzt_units("mm")
-    image.header["descrip"] = description.encode()
+    if comment:
+        image.header.extensions.append(_nibabel().nifti1.Nifti1Extension("comment", comment.encode()))
     if not zipped:
         return image.to_bytes()
     buffer = io.BytesIO()

@@ -1,5 +1,6 @@
 """A picture of the landmarks on the scan, to judge a result at a glance."""
 
+import io
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.atomic import PathLike, atomic_path, check_writable
+from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.files.ownership import Output
 from vertebra_mrf.files.views import View, views_of
 from vertebra_mrf.landmarks import Localization, Vertebra
 from vertebra_mrf.volume.grid import Volume
@@ -21,15 +23,13 @@ _OUTLINE = ("PS", "AS", "AI", "PI")
 
 
 def check_picture_name(path: PathLike) -> None:
-    """Refuse a path that `write_picture` could not write, before any long work is done."""
     if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"Cannot write a picture as '{path}'; end the name in .png or .jpg.")
-    check_writable(path)
 
 
-def write_picture(
+def encode_picture(
     path: PathLike, volume: Volume, localization: Localization, caption: str = "", *, height: int = 900
-) -> None:
+) -> Output:
     """Draw a sagittal and a coronal view, or a 2D image. A small `height`, the most pixels, gives a thumbnail.
 
     A vertebra that needs review has hollow points and a question mark after its name.
@@ -43,8 +43,9 @@ def write_picture(
         lines.append("Nothing was found.")
     elif any(vertebra.needs_review for vertebra in vertebrae):
         lines.append("? = needs review")
-    with atomic_path(path) as temporary:
-        _side_by_side(panels, lines, text_size).save(temporary, quality=88, subsampling=0, compress_level=3)
+    stream, kind = io.BytesIO(), "PNG" if Path(path).suffix.lower() == ".png" else "JPEG"
+    _side_by_side(panels, lines, text_size).save(stream, kind, quality=88, subsampling=0, compress_level=3)
+    return Output(stream.getvalue())
 
 
 def _side_by_side(panels: list[Image.Image], paragraphs: list[str], text_size: int) -> Image.Image:

@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any, Protocol
 
-from vertebra_mrf.files.atomic import PathLike, write_text
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.atomic import PathLike, encode_text
+from vertebra_mrf.files.ownership import Output
 from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 
 
@@ -24,9 +26,14 @@ def report_of(localization: Localization, measurements: Table | None = None) -> 
     return report if measurements is None else {**report, "measurements": measurements.rows()}
 
 
-def write_report(path: PathLike, localization: Localization, measurements: Table | None = None) -> None:
-    """Write `report_of` to a file."""
-    write_text(path, json.dumps(report_of(localization, measurements), indent=1) + "\n")
+def encode_report(localization: Localization, measurements: Table | None = None, scan: str | None = None) -> Output:
+    report = ({"scan": scan} if scan else {}) | report_of(localization, measurements)
+    return Output(encode_text(json.dumps(report, indent=1) + "\n"))
+
+
+def check_report_name(path: PathLike) -> None:
+    if not str(path).lower().endswith(".json") or str(path).lower().endswith(".mrk.json"):
+        raise InputError(f"A report is JSON but no landmark file, so '{path}' must end in a plain .json.")
 
 
 def _vertebra(vertebra: Vertebra) -> dict[str, Any]:
@@ -50,6 +57,7 @@ def _landmark(vertebra: Vertebra, landmark: Landmark) -> dict[str, Any]:
         "confidence": None if landmark.confidence is None else round(float(landmark.confidence), 3),
         "origin": landmark.origin,
         "pinned": landmark.pinned,
+        "at_border": landmark.at_border,
     }
 
 

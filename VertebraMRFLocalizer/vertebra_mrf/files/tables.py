@@ -1,19 +1,22 @@
 """Rows as CSV that a spreadsheet opens safely, or as text for a terminal."""
 
 import csv
+import io
 from collections.abc import Iterable, Mapping, Sequence
 
-from vertebra_mrf.files.atomic import PathLike, open_text
+from vertebra_mrf.files.atomic import encode_text
+from vertebra_mrf.files.ownership import Output
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def write_csv(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Write rows as they come. None or an absent column is an empty cell; text never becomes a formula."""
-    with open_text(path) as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+def encode_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Output:
+    """None or an absent column is an empty cell; text never becomes a formula."""
+    text = io.StringIO(newline="")
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return Output(encode_text(text.getvalue(), "utf-8-sig"))  # without the mark, Excel takes it for a code page
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -1,5 +1,6 @@
 """Measurements, and their table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,7 +29,7 @@ UNITS = BODY_UNITS | SEGMENT_UNITS | SPINE_UNITS
 
 _COLUMN_OF = {name: f"{name}_{unit.lower()}".rstrip("_") for name, unit in UNITS.items()}
 _DECIMALS = {"mm": 2, "": 3, "deg": 1, "HU": 1}
-COLUMNS = ("level", *_COLUMN_OF.values(), "cobb_levels")
+COLUMNS = ("level", *_COLUMN_OF.values(), "cobb_levels", "needs_review", "review_reasons")
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,15 @@ class DensityRegion:
 
 @dataclass(frozen=True)
 class Measurements:
-    """Everything measured on one scan. `cobb_levels` names the Cobb angle's end vertebrae, such as `"T6-L1"`."""
+    """Everything measured on one scan. `cobb_levels` names the Cobb angle's end vertebrae, such as `"T6-L1"`.
+
+    `review_reasons` has, for each level, why its values may be wrong or were withheld.
+    """
 
     items: tuple[Measurement, ...]
     regions: tuple[DensityRegion, ...] = field(default=(), compare=False, repr=False)
     cobb_levels: str | None = None
+    review_reasons: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def value(self, where: str, name: str) -> float | None:
         """Such as `value("L4-L5", "slip")`. None if it could not be measured."""
@@ -73,6 +78,9 @@ class Measurements:
             row = rows.setdefault(level, {**dict.fromkeys(COLUMNS), "level": level})
             if item.value is not None:
                 row[_COLUMN_OF[item.name]] = round(item.value, _DECIMALS[item.unit]) + 0.0  # never "-0.0"
+        for level, row in rows.items():
+            reasons = self.review_reasons.get(level, ())
+            row |= {"needs_review": bool(reasons), "review_reasons": " ".join(reasons)}
         if SPINE in rows:
-            rows[SPINE]["cobb_levels"] = self.cobb_levels
+            rows[SPINE] |= {"cobb_levels": self.cobb_levels, "needs_review": any(self.review_reasons.values())}
         return list(rows.values())

@@ -4,45 +4,64 @@ from itertools import pairwise
 
 import numpy as np
 
-from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS
-from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.levels import LEVELS
+from vertebra_mrf.anatomy.plausibility import NEIGHBOURS, faults_of
 from vertebra_mrf.files.hounsfield import is_ct
-from vertebra_mrf.files.images import ImageSource, read_volume
-from vertebra_mrf.files.markups import read_landmarks, require_inside
-from vertebra_mrf.landmarks import Localization
+from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
+from vertebra_mrf.marking import marked
 from vertebra_mrf.measurements.density import mean_density_hu, region_of
 from vertebra_mrf.measurements.geometry import Body, body_values, left_of, lordosis_deg, pose_values, segment_values
 from vertebra_mrf.measurements.results import SPINE, UNITS, Measurement, Measurements
+from vertebra_mrf.volume.grid import Volume
 
-_NEIGHBOURS = {*pairwise(LEVELS), *pairwise(USUAL_LEVELS)}
+OFF_BONE = "The scan shows no vertebra at these landmarks."
+
+_HEIGHTS = ("anterior_height", "posterior_height", "wedge_ratio")
 
 
-def measure(landmarks: Localization | PathLike, image: ImageSource | None = None) -> Measurements:
-    """Heights, discs, angles and, if `image` is a CT, density. Whatever needs a missing point is None."""
-    localization = landmarks if isinstance(landmarks, Localization) else read_landmarks(landmarks)
+def measure_landmarks(localization: Localization, volume: Volume | None = None) -> Measurements:
+    """Whatever needs a point that is missing, on the scan's border or impossible is None."""
+    localization, faults = marked(localization), faults_of(localization.vertebrae)
     by_level = {vertebra.level: vertebra for vertebra in localization.vertebrae}
-    bodies = {level: Body.of(by_level[level].points_lps) for level in LEVELS if level in by_level}
+    bodies = {
+        level: Body.of({} if level in faults.bodies else _sure_points(by_level[level]))
+        for level in LEVELS
+        if level in by_level
+    }
     if not bodies:
         return Measurements(())
     regions = tuple(region for level, body in bodies.items() if (region := region_of(level, body)))
     left = left_of(list(bodies.values()))
     values = {level: body_values(b) | pose_values(b, left) | {"density": np.nan} for level, b in bodies.items()}
-    if image is not None:
-        volume = read_volume(image)
-        require_inside(localization, volume)
-        for region in regions if is_ct(volume) else ():
-            values[region.level]["density"] = mean_density_hu(volume, region)
+    for level in bodies:
+        if any(map(_is_cut_off, by_level[level].landmarks)):
+            values[level] |= dict.fromkeys(_HEIGHTS, np.nan)
+    if volume is not None and is_ct(volume):
+        for region in regions:
+            if OFF_BONE not in by_level[region.level].review_reasons:
+                values[region.level]["density"] = mean_density_hu(volume, region)
     cobb_deg, cobb_levels = _cobb({level: found["coronal_tilt"] for level, found in values.items()})
     for upper, lower in pairwise(bodies):
-        if (upper, lower) in _NEIGHBOURS:
-            values[f"{upper}-{lower}"] = segment_values(bodies[upper], bodies[lower])
+        if (upper, lower) in NEIGHBOURS:
+            disc = segment_values(bodies[upper], bodies[lower])
+            values[f"{upper}-{lower}"] = dict.fromkeys(disc, np.nan) if upper in faults.discs else disc
     values[SPINE] = {**_curves(bodies), "cobb_angle": cobb_deg}
     items = tuple(
         Measurement(where, name, UNITS[name], float(value) if np.isfinite(value) else None)
         for where, found in values.items()
         for name, value in found.items()
     )
-    return Measurements(items, regions, cobb_levels)
+    return Measurements(items, regions, cobb_levels, {level: by_level[level].review_reasons for level in bodies})
+
+
+def _is_cut_off(mark: Landmark) -> bool:
+    return mark.code in CORNERS and mark.origin == "predicted" and (mark.position_lps is None or mark.at_border)
+
+
+def _sure_points(vertebra: Vertebra) -> dict[str, np.ndarray]:
+    cut_off = {mark.code for mark in vertebra.landmarks if _is_cut_off(mark)}
+    return {code: point for code, point in vertebra.points_lps.items() if code not in cut_off}
 
 
 def _curves(bodies: dict[str, Body]) -> dict[str, float]:

@@ -36,4 +36,8 @@ def table_text(rows: list[dict[str, Any]]) -> str:
         "Lordosis L1-S1": spine["lordosis_l1_s1_deg"],
         f"Cobb angle {spine['cobb_levels'] or ''}".strip(): spine["cobb_angle_deg"],
     }
-    return "\n".join([table, "", *(f"{name} (deg): {number(value, 'deg')}" for name, value in curves.items())])
+    lines = [table, "", *(f"{name} (deg): {number(value, 'deg')}" for name, value in curves.items())]
+    if doubtful := [row for row in levels if row["needs_review"]]:
+        names = ", ".join(row["level"] for row in doubtful)
+        lines.append(f"The landmarks of {names} are marked for review, and so may give wrong values.")
+    return "\n".join(lines + [f"{row['level']}: {row['review_reasons']}" for row in doubtful])

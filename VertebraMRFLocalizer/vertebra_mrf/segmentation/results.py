@@ -56,6 +56,7 @@ class VertebraSeed:
     roi_size_mm: np.ndarray
     vertices_lps: np.ndarray
     triangles: np.ndarray
+    review_reasons: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

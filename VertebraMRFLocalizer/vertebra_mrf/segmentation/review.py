@@ -1,10 +1,7 @@
 """Telling a fit that went wrong from one that went well, without a reference."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from vertebra_mrf.errors import InputError
 from vertebra_mrf.segmentation.fitting import Fit
 
 _MAX_TEXTURE_ERROR = 0.7
@@ -27,19 +24,3 @@ def fit_doubts(fit: Fit) -> tuple[str, ...]:
         "The model has seen no mask of this level.": not fit.seed.model.knows(fit.vertebra.level),
     }
     return tuple(reason for reason, failed in checks.items() if failed)
-
-
-def require_bone(fits: Sequence[Fit]) -> None:
-    """Refuse landmarks most of which lie on no vertebra, as those of another scan do even when they fall inside it."""
-    lost = [
-        fit.vertebra.level
-        for fit in fits
-        if fit.texture_error > _MAX_TEXTURE_ERROR
-        and fit.agreement < _MIN_AGREEMENT
-        and fit.metal_share <= _MAX_METAL_SHARE
-    ]
-    if 2 * len(lost) > len(fits):
-        raise InputError(
-            f"The scan shows no vertebra at the landmarks of {', '.join(lost)}; "
-            "check that they belong to this scan, or segment without them."
-        )

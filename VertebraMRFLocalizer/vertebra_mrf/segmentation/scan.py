@@ -1,6 +1,6 @@
 """A scan with its vertebrae fitted, from which both masks and seeds are made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,7 +31,8 @@ class FittedScan:
 
     def seeds(self) -> Seeds:
         doubts = [f"Check the seeds of {f.vertebra.level}: {' '.join(why)}" for f in self.fits if (why := _reasons(f))]
-        return Seeds(seed_labels(self.labels, self.fits), tuple(map(vertebra_seed, self.fits)), (*self.notes, *doubts))
+        vertebrae = tuple(replace(vertebra_seed(fit), review_reasons=_reasons(fit)) for fit in self.fits)
+        return Seeds(seed_labels(self.labels, self.fits), vertebrae, (*self.notes, *doubts))
 
     def _segmented(self, fit: Fit) -> SegmentedVertebra:
         level = fit.vertebra.level

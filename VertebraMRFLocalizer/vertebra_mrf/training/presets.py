@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.archive import is_archive
 from vertebra_mrf.files.atomic import PathLike, check_writable
 from vertebra_mrf.files.dataset import Case, read_dataset
+from vertebra_mrf.files.ownership import holds_other_work
 from vertebra_mrf.model import Localizer, Model, Preset, Training
 from vertebra_mrf.presets.gvf import train_gvf
 from vertebra_mrf.presets.thesis import train_thesis
@@ -48,6 +50,8 @@ def train(
     recipe = Recipe(preset, levels, seed, settings, shapes, cache)
     if output is not None:
         check_writable(output)
+        if holds_other_work(output) and not is_archive(output):
+            raise InputError(f"'{output}' exists and is no model; choose another name.")
     cases = cases_of(dataset, recipe)
     atlas = train_atlas(cases) if with_demo else None
     model = replace(train_model(cases, recipe, progress), atlas=atlas)

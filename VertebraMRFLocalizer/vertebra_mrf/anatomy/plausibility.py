@@ -1,0 +1,70 @@
+"""Landmarks that no spine could have, judged along the spine's own direction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+
+from vertebra_mrf.anatomy.checks import span_warnings, swap_warnings
+from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.frames import frame_of, unit
+from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS
+from vertebra_mrf.landmarks import Vertebra
+
+NEIGHBOURS = {*pairwise(LEVELS), *pairwise(USUAL_LEVELS)}
+
+_MAX_DISC_MM = {"C": 14.0, "T": 20.0, "L": 25.0}  # the middle of a real disc reaches about 8, 11 and 15
+_MAX_OVERLAP_MM = 5.0
+_MAX_SHIFT_MM = 45.0  # more than a whole body's depth
+
+
+@dataclass(frozen=True)
+class Faults:
+    """`reasons` by level. Nothing can be measured on the `bodies`, or on the `discs` below those levels."""
+
+    reasons: dict[str, list[str]] = field(default_factory=dict)
+    bodies: set[str] = field(default_factory=set)
+    discs: set[str] = field(default_factory=set)
+
+
+def faults_of(vertebrae: Sequence[Vertebra]) -> Faults:
+    """Swapped corners, sizes outside any adult's, and discs of impossible height."""
+    named = sorted((v for v in vertebrae if v.level and v.points_lps), key=lambda v: LEVELS.index(v.level))
+    faults = Faults({vertebra.level: [] for vertebra in named})
+    for vertebra, headward in zip(named, _headward(named), strict=True):
+        swaps = swap_warnings(vertebra.points_lps, headward)
+        faults.reasons[vertebra.level] += swaps or span_warnings(vertebra.level, vertebra.points_lps)
+        if swaps:
+            faults.bodies.add(vertebra.level)
+    for upper, lower in pairwise(named):
+        sound = not faults.bodies & {upper.level, lower.level}
+        if sound and (upper.level, lower.level) in NEIGHBOURS and (reason := _disc_fault(upper, lower)):
+            faults.discs.add(upper.level)
+            faults.reasons[upper.level].append(reason)
+            faults.reasons[lower.level].append(reason)
+    return faults
+
+
+def _headward(named: Sequence[Vertebra]) -> list[np.ndarray]:
+    """Towards the vertebra above. A lone one stands upright, unless the localiser found it lying otherwise."""
+    centres = np.array([replace(v, pose_centre_lps=None).centre_lps for v in named])  # an edit leaves that stale
+    if len(named) > 1:
+        return [
+            unit(np.subtract(centres[max(n - 1, 0)], centres[min(n + 1, len(named) - 1)])) for n in range(len(named))
+        ]
+    frames = [frame_of(v.points_lps) if set(v.origins) == {"predicted"} else None for v in named]
+    return [np.array([0.0, 0.0, 1.0]) if frame is None else frame[1][:, 2] for frame in frames]
+
+
+def _disc_fault(upper: Vertebra, lower: Vertebra) -> str | None:
+    above, below = upper.points_lps, lower.points_lps
+    frame = frame_of(above) or frame_of(below)
+    if frame is None or not ({"PI", "AI"} <= above.keys() and set(CORNERS[:2]) <= below.keys()):
+        return None
+    across_mm = (above["PI"] + above["AI"] - below["PS"] - below["AS"]) / 2
+    height_mm = across_mm @ frame[1][:, 2]
+    if -_MAX_OVERLAP_MM < height_mm < _MAX_DISC_MM[upper.level[0]] and np.linalg.norm(across_mm) < _MAX_SHIFT_MM:
+        return None
+    gap_mm = np.copysign(np.linalg.norm(across_mm), height_mm)
+    return f"The endplates of {upper.level} and {lower.level} are {gap_mm:.0f} mm apart, which no disc is."

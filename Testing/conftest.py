@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.demo_cases import save_demo_case
 from support.slicer_host.needs import missing_for
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -64,3 +65,9 @@ def demo_scan(demo_volume, tmp_path_factory):
     path = tmp_path_factory.mktemp("demo") / "ct.nii.gz"
     write_volume(path, demo_volume)
     return path
+
+
+@pytest.fixture(scope="session")
+def demo_case(demo_volume, demo_result, tmp_path_factory):
+    """The demo's spine as a case of a data set, labelled with the bundled model's points."""
+    return save_demo_case(tmp_path_factory.mktemp("demo case"), "demo", demo_volume, demo_result, margin_mm=1000)

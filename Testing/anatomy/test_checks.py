@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,8 +9,10 @@ from vertebra_mrf.files.markups import read_landmarks
 
 
 @pytest.fixture(scope="module")
-def reference(spine_ct):
-    return [(v.level, v.points_lps) for path in spine_ct.glob("*.mrk.json") for v in read_landmarks(path).vertebrae]
+def reference():
+    """The training landmarks, which need no scan."""
+    folder = Path(__file__).parents[2] / "Resources" / "Landmarks"
+    return [(v.level, v.points_lps) for path in folder.glob("*.mrk.json") for v in read_landmarks(path).vertebrae]
 
 
 def test_no_false_alarm_at_any_step_of_annotating_even_with_a_turned_header(reference):

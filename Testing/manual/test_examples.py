@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from vertebra_mrf.files.dataset import read_case, save_case
-from vertebra_mrf.landmarks import Localization
+from support.demo_cases import save_demo_case
+from support.slicer_host.cases import write_case
+from vertebra_mrf.files.images import write_volume
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -18,18 +19,14 @@ EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
-def files(spine_ct, tmp_path_factory):
+def files(demo_volume, demo_result, tmp_path_factory):
     """What the examples speak of: a CT with its landmarks, a folder of scans and a small data set."""
     folder = tmp_path_factory.mktemp("examples")
-    (folder / "scans").mkdir()
-    for end in (".nii.gz", ".mrk.json"):
-        shutil.copyfile(spine_ct / f"hcc-015{end}", folder / f"ct{end}")
-    for name in ("verse005", "crlm-1004"):
-        shutil.copyfile(spine_ct / f"{name}.nii.gz", folder / "scans" / f"{name}.nii.gz")
-    for name in ("hcc-002", "hcc-009", "verse005"):
-        case = read_case(spine_ct, name)
-        chosen = Localization(tuple(v for v in case.vertebrae if v.level in ("L1", "L2")))
-        save_case(folder / "dataset", name, case.read_volume().crop(list(chosen.points_lps.values()), 25), chosen)
+    write_case(folder, "ct", demo_volume, demo_result, ("T10", "T11", "T12", "L1", "L2"))
+    for name, levels in (("a", ("T11", "T12")), ("b", ("L1", "L2")), ("c", ("L3", "L4"))):
+        case = save_demo_case(folder / "dataset", name, demo_volume, demo_result, levels)
+        if name != "c":
+            write_volume(folder / "scans" / f"{name}.nii.gz", case.read_volume())
     return folder
 
 

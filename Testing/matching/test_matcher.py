@@ -5,6 +5,7 @@ from support.blobs import blobs
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.matching.examples import MatchExample
 from vertebra_mrf.matching.matcher import train_matcher
+from vertebra_mrf.matching.qualities import posterior_costs
 from vertebra_mrf.matching.settings import GUIDED_SETTINGS, SETTINGS, MatchSettings
 
 SHAPE = {"top": (0, 0, 12), "bottom": (0, 0, -12), "side": (16, 0, 0)}
@@ -49,6 +50,8 @@ def test_terms_can_be_switched_off_after_training(matcher):
         for code, found in bare.target(unseen.volume, unseen.expected_lps).candidates.items()
     }
     assert match.posteriors == pytest.approx(best, rel=1e-3)
+    costs = GUIDED_SETTINGS.posterior_weight * posterior_costs(np.array(list(best.values())))
+    assert match.stages.quality == pytest.approx(-costs.sum(), abs=1e-4)
 
 
 def test_the_default_settings_are_the_published_ones():

@@ -81,8 +81,8 @@ def test_a_crop_needs_no_hint_and_its_name_is_marked_as_a_guess(localizer, unsee
     assert not localizer.localize(Volume(np.full_like(crop.voxels_kji, -1000), crop.ijk_to_lps), Request()).vertebrae
 
 
-def test_varied_copies_carry_their_points_along_and_keep_left_on_the_left(unseen):
-    volume, l2, everything = unseen
+def test_varied_copies_carry_their_points_along_and_keep_left_on_the_left(demo_case, demo_volume):
+    volume, (l2,), everything = demo_volume, only(demo_case, "L2").vertebrae, demo_case.vertebrae
     example, rng = crop_example(crop_at(volume, l2.centre_lps), l2, everything, THESIS_CODES), np.random.default_rng(0)
     ramp = np.indices(example.volume.voxels_kji.shape)[0].astype(np.float32)  # below marrow, so it is not rescaled
     example = replace(example, volume=replace(example.volume, voxels_kji=ramp))
@@ -93,14 +93,14 @@ def test_varied_copies_carry_their_points_along_and_keep_left_on_the_left(unseen
             assert sample(copy.volume, copy.points_lps[code]) == pytest.approx(before, abs=0.01)
 
 
-def test_one_vertebra_is_too_few(spine_ct):
+def test_one_vertebra_is_too_few(demo_case):
     with pytest.raises(InputError, match="too few examples"):
-        train_thesis([only(read_case(spine_ct, UNSEEN), "L2")])
+        train_thesis([only(demo_case, "L2")])
 
 
-def test_reproduce_writes_tables_that_agree_with_its_trials(spine_ct, tmp_path, capsys):
-    for name in TRAINING[:2]:
-        case = only(read_case(spine_ct, name), "L2")
+def test_reproduce_writes_tables_that_agree_with_its_trials(demo_case, tmp_path, capsys):
+    for name in ("L2", "L3"):
+        case = only(demo_case, name)
         crop = case.read_volume().crop(np.array(list(case.vertebrae[0].points_lps.values())), 12)
         save_case(tmp_path / "dataset", name, crop, Localization(case.vertebrae))
     out = tmp_path / "out"

@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from support.demo_cases import save_demo_case
 from vertebra_mrf.files.dataset import read_case
+from vertebra_mrf.files.images import write_volume
 from vertebra_mrf.model import load_model
 from vertebra_mrf.segmentation.training import train_appearance
 from vertebra_mrf.segmentation.writing import write_seeds, write_segmentation
@@ -31,9 +33,32 @@ def fitted(small_model, unseen):
 @pytest.fixture(scope="session")
 def written(fitted, tmp_path_factory):
     """A folder with the seeds and the masks of `fitted`."""
-    folder = tmp_path_factory.mktemp("seeds")
+    return write_both(tmp_path_factory.mktemp("seeds"), fitted)
+
+
+@pytest.fixture(scope="session")
+def phantom(demo_volume, demo_result, tmp_path_factory):
+    """The demo's L4 and L5, with the bundled model's masks: for tests that measure no accuracy."""
+    folder = tmp_path_factory.mktemp("phantom")
+    case = save_demo_case(folder, "phantom", demo_volume, demo_result, ("L4", "L5"), 15)
+    write_volume(folder / "phantom_mask.nrrd", fit_scan(case.volume_path, case.landmarks_path).labels)
+    return read_case(folder, "phantom")
+
+
+@pytest.fixture(scope="session")
+def phantom_fitted(phantom):
+    return fit_scan(phantom.volume_path, phantom.landmarks_path)
+
+
+@pytest.fixture(scope="session")
+def phantom_written(phantom_fitted, tmp_path_factory):
+    return write_both(tmp_path_factory.mktemp("seeds"), phantom_fitted)
+
+
+def write_both(folder, fitted):
     write_seeds(folder, fitted.seeds())
     result = fitted.segmentation()
-    marked = (result.vertebrae[0], replace(result.vertebrae[1], review_reasons=("Unsure.",)))
+    first, second = result.vertebrae
+    marked = (replace(first, review_reasons=()), replace(second, review_reasons=("Unsure.",)))
     write_segmentation(folder / "masks.seg.nrrd", replace(result, vertebrae=marked))
     return folder

@@ -15,9 +15,11 @@ def test_seed_segments_are_safe(written, unseen):
     assert np.mean(mask[seeds == BACKGROUND_LABEL] == 0) > 0.99
 
 
-def test_the_itk_transform_takes_the_patient_to_the_models_frame(written, unseen):
-    transform = sitk.ReadTransform(str(written / "L5.tfm"))
-    own = {code: np.array(transform.TransformPoint(at.tolist())) for code, at in unseen.vertebrae[1].points_lps.items()}
+def test_the_itk_transform_takes_the_patient_to_the_models_frame(phantom_written, phantom):
+    transform = sitk.ReadTransform(str(phantom_written / "L5.tfm"))
+    own = {
+        code: np.array(transform.TransformPoint(at.tolist())) for code, at in phantom.vertebrae[1].points_lps.items()
+    }
     assert np.mean([own[code] for code in CORNERS], axis=0) == pytest.approx(0, abs=3)
     assert own["LT"][0] > 30
     assert own["RT"][0] < -30

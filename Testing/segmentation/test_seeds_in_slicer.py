@@ -35,8 +35,8 @@ def load_segments(path):
     return slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(path), False)
 
 
-def test_masks_arrive_named_coloured_coded_and_marked(scene, written, fitted, unseen):
-    ct, node = load_volume(unseen.volume_path), load_segments(written / "masks.seg.nrrd")
+def test_masks_arrive_named_coloured_coded_and_marked(scene, phantom_written, phantom_fitted, phantom):
+    ct, node = load_volume(phantom.volume_path), load_segments(phantom_written / "masks.seg.nrrd")
     segments = [node.GetSegmentation().GetSegment(level) for level in ("L4", "L5")]
     assert [segment.GetName() for segment in segments] == ["L4", "L5"]
     assert segments[0].GetColor() == pytest.approx(level_colour("L4"))
@@ -44,31 +44,31 @@ def test_masks_arrive_named_coloured_coded_and_marked(scene, written, fitted, un
     logic = slicer.vtkSlicerSegmentationsModuleLogic
     assert [logic.GetSegmentStatus(segment) for segment in segments] == [logic.NotStarted, logic.Flagged]
     assert np.array_equal(
-        slicer.util.arrayFromSegmentBinaryLabelmap(node, "L5", ct) > 0, fitted.labels.voxels_kji == 24
+        slicer.util.arrayFromSegmentBinaryLabelmap(node, "L5", ct) > 0, phantom_fitted.labels.voxels_kji == 24
     )
 
 
-def test_masks_that_slicer_has_saved_are_no_longer_ours_to_replace(scene, written, tmp_path):
-    node, storage = load_segments(written / "masks.seg.nrrd"), slicer.vtkMRMLSegmentationStorageNode()
+def test_masks_that_slicer_has_saved_are_no_longer_ours_to_replace(scene, phantom_written, tmp_path):
+    node, storage = load_segments(phantom_written / "masks.seg.nrrd"), slicer.vtkMRMLSegmentationStorageNode()
     scene.AddNode(storage).SetFileName(str(tmp_path / "saved.seg.nrrd"))
     assert storage.WriteData(node)
-    assert (holds_other_work(written / "masks.seg.nrrd"), holds_other_work(tmp_path / "saved.seg.nrrd")) == (
+    assert (holds_other_work(phantom_written / "masks.seg.nrrd"), holds_other_work(tmp_path / "saved.seg.nrrd")) == (
         False,
         True,
     )
 
 
-def test_transform_box_and_surface_arrive_in_place(scene, written, fitted):
-    seed = fitted.seeds().vertebrae[1]
-    transform = read(scene, written / "L5.tfm", "vtkMRMLTransformNode", slicer.vtkMRMLTransformStorageNode())
+def test_transform_box_and_surface_arrive_in_place(scene, phantom_written, phantom_fitted):
+    seed = phantom_fitted.seeds().vertebrae[1]
+    transform = read(scene, phantom_written / "L5.tfm", "vtkMRMLTransformNode", slicer.vtkMRMLTransformStorageNode())
     model_points = np.random.default_rng(0).normal(0, 20, (5, 3))
     placed_ras = transformed(slicer.util.arrayFromTransformMatrix(transform), flip_ras_lps(model_points))
     assert flip_ras_lps(placed_ras) == pytest.approx(transformed(seed.model_to_lps, model_points), abs=1e-3)
 
-    surface = read(scene, written / "L5.ply", "vtkMRMLModelNode", slicer.vtkMRMLModelStorageNode())
+    surface = read(scene, phantom_written / "L5.ply", "vtkMRMLModelNode", slicer.vtkMRMLModelStorageNode())
     assert flip_ras_lps(slicer.util.arrayFromModelPoints(surface)) == pytest.approx(seed.vertices_lps, abs=0.01)
 
-    roi = scene.GetNodeByID(slicer.modules.markups.logic().LoadMarkups(str(written / "L5_roi.mrk.json")))
+    roi = scene.GetNodeByID(slicer.modules.markups.logic().LoadMarkups(str(phantom_written / "L5_roi.mrk.json")))
     for corner in np.array([[1, 1, 1], [-1, 1, -1], [1, -1, -1]]):
         reach = seed.roi_axes @ (corner * seed.roi_size_mm / 2)
         assert roi.IsPointInROIWorld(flip_ras_lps(seed.roi_centre_lps + 0.99 * reach))

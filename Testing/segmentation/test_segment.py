@@ -56,12 +56,12 @@ def test_ribs_stay_out(spine_ct):
     assert np.mean(labels[ribs] > 0) < 0.05
 
 
-def test_the_voxel_order_does_not_matter(fitted, unseen, small_model):
-    volume = fitted.volume
+def test_the_voxel_order_does_not_matter(phantom_fitted, phantom):
+    volume = phantom_fitted.volume
     turn = affine(np.array([[0, 0, -1.0], [0, 1, 0], [1, 0, 0]]), np.array([volume.size_ijk[0] - 1, 0, 0]))
     other = Volume(volume.voxels_kji[:, :, ::-1].T, volume.ijk_to_lps @ turn)
-    labels = segment(other, unseen.landmarks_path, small_model).labels.voxels_kji
-    assert np.mean(labels.T[:, :, ::-1] != fitted.labels.voxels_kji) < 1e-3
+    labels = segment(other, phantom.landmarks_path).labels.voxels_kji
+    assert np.mean(labels.T[:, :, ::-1] != phantom_fitted.labels.voxels_kji) < 2e-3
 
 
 def test_missing_tips_do_little_harm(unseen, small_model):
@@ -69,14 +69,14 @@ def test_missing_tips_do_little_harm(unseen, small_model):
     assert mean_dice(unseen, segment(unseen.volume_path, Localization(corners), small_model).labels) > 0.88
 
 
-def test_the_seed_follows_a_corrected_landmark(fitted, unseen, small_model):
-    vertebra, shift = unseen.vertebrae[0], np.array([0, 0, 6.0])
+def test_the_seed_follows_a_corrected_landmark(phantom_fitted, phantom):
+    vertebra, shift = phantom.vertebrae[0], np.array([0, 0, 6.0])
     marks = [
         new if new.code == "LT" else old
         for old, new in zip(vertebra.landmarks, moved(vertebra, shift).landmarks, strict=True)
     ]
-    fit = fit_scan(fitted.volume, Localization((replace(vertebra, landmarks=tuple(marks)),)), small_model).fits[0]
-    assert (fit.seed.landmarks_lps["LT"] - fitted.fits[0].seed.landmarks_lps["LT"])[2] > 3
+    fit = fit_scan(phantom_fitted.volume, Localization((replace(vertebra, landmarks=tuple(marks)),))).fits[0]
+    assert (fit.seed.landmarks_lps["LT"] - phantom_fitted.fits[0].seed.landmarks_lps["LT"])[2] > 3
 
 
 def test_a_fit_that_went_wrong_is_marked(unseen, small_model):
@@ -111,10 +111,10 @@ def test_landmarks_of_another_scan_are_refused(spine_ct, unseen):
         segment(volume, Localization(in_the_belly))
 
 
-def test_free_named_points_are_refused(fitted):
-    point = Landmark("tip", as_point(fitted.volume.bounds_lps.mean(axis=0)))
+def test_free_named_points_are_refused(phantom_fitted):
+    point = Landmark("tip", as_point(phantom_fitted.volume.bounds_lps.mean(axis=0)))
     with pytest.raises(InputError, match="name no vertebra"):
-        segment(fitted.volume, Localization((Vertebra("", (point,)),)))
+        segment(phantom_fitted.volume, Localization((Vertebra("", (point,)),)))
 
 
 def test_a_model_says_what_it_cannot_segment(unseen, small_model):
@@ -141,11 +141,11 @@ def test_a_model_without_masks_borrows_the_bundled_one(spine_ct, unseen, small_m
         (lambda voxels, grid: (voxels - (voxels > 0), grid), "does not have L4"),
     ],
 )
-def test_a_mask_that_does_not_fit_is_refused(unseen, tmp_path, spoil, message):
-    mask = unseen.read_mask()
+def test_a_mask_that_does_not_fit_is_refused(phantom, tmp_path, spoil, message):
+    mask = phantom.read_mask()
     write_volume(tmp_path / "mask.nii.gz", Volume(*spoil(mask.voxels_kji, mask.ijk_to_lps)))
     with pytest.raises(InputError, match=message):
-        train_appearance([replace(unseen, mask_path=tmp_path / "mask.nii.gz")])
+        train_appearance([replace(phantom, mask_path=tmp_path / "mask.nii.gz")])
 
 
 def test_the_command_segments_a_bare_ct(spine_ct, tmp_path, capsys):

@@ -2,18 +2,25 @@
 
 import numpy as np
 
-from support.slicer_host.cases import cut_case
+from support.alterations import turned
+from support.slicer_host.cases import write_case
 from support.slicer_host.core import load_volume
 from vertebra_mrf.anatomy.codes import THESIS_CODES
 
 
-def test_annotate_build_localise_pin_save_and_reload(scene, user, spine_ct, tmp_path):
+def test_annotate_build_localise_pin_save_and_reload(scene, user, demo_volume, demo_case, tmp_path):
     dataset, logic = tmp_path / "my data", user.logic
     user.open_panel("Annotate")
     user.click("Suggest the rest after two clicks")
     user.type("Folder:", dataset)
-    for name in ("crlm-1004", "hcc-006", "hcc-009"):
-        case = cut_case(spine_ct, name, tmp_path)
+
+    def patient(name, degrees):
+        """The demo's spine, lying a little askew."""
+        case, volume = turned(demo_case, demo_volume, "z", degrees)
+        return write_case(tmp_path, name, volume, case)
+
+    for name, degrees in (("anna", -6), ("ben", 0), ("carl", 6)):
+        case = patient(name, degrees)
         user.select_scan(load_volume(case.volume_path, name))
         user.choose("Level:", "T12")
         for level in ("T12", "L1", "L2", "L3"):
@@ -27,7 +34,7 @@ def test_annotate_build_localise_pin_save_and_reload(scene, user, spine_ct, tmp_
     user.run("Build model")
     assert user.chosen("Model:") == "model.vmrf", user.text
 
-    unseen = cut_case(spine_ct, "hcc-007", tmp_path)
+    unseen = patient("dora", 3)
     user.select_scan(load_volume(unseen.volume_path, "unseen"))
     user.open_panel("Localise")
     user.run("Localise")

@@ -8,7 +8,7 @@ import numpy as np
 import slicer
 from PySide6 import QtWidgets
 
-from support.slicer_host.cases import cut_case
+from support.slicer_host.cases import write_case
 from vertebra_mrf.files.markups import write_landmarks
 from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 
@@ -67,13 +67,13 @@ def test_a_batch_goes_on_after_a_bad_scan(user, lumbar, desktop, tmp_path, monke
     assert "broken.nii.gz" in Path(desktop.calls[-1][1]).read_text(encoding="utf-8")
 
 
-def test_cases_problems_settings_and_cross_validation(scene, user, spine_ct, desktop, tmp_path):
-    for name in ("crlm-1004", "hcc-007"):
-        cut_case(spine_ct, name, tmp_path, ("L1", "L2"))
+def test_cases_problems_settings_and_cross_validation(scene, user, demo_volume, demo_result, desktop, tmp_path):
+    for name in ("anna", "ben"):
+        write_case(tmp_path, name, demo_volume, demo_result, ("L1", "L2") if name == "anna" else ("L2", "L3"))
     (tmp_path / "lost.mrk.json").write_text("{")
     user.open_panel("Build model")
     user.type("Data set:", tmp_path)
-    assert [cells[:3] for cells in user.rows] == [["crlm-1004", "2", "14"], ["hcc-007", "2", "14"], ["lost", "0", "0"]]
+    assert [cells[:3] for cells in user.rows] == [["anna", "2", "14"], ["ben", "2", "14"], ["lost", "0", "0"]]
     assert [bool(cells[4]) for cells in user.rows] == [False, False, True]
     (tmp_path / "lost.mrk.json").unlink()
 
@@ -90,7 +90,7 @@ def test_cases_problems_settings_and_cross_validation(scene, user, spine_ct, des
     assert 0 < np.nanmin(errors_mm) < 30
     assert ("setLayout", slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpPlotTableView) in desktop.calls
 
-    user.click_row("hcc-007")
+    user.click_row("ben")
     user.click("Open case")
     assert len(user.logic.getLocalization(user.logic.choices.volume).points_lps) == 14
 

@@ -1,5 +1,6 @@
 """Labelled cases from the demo's spine, for tests that need a data set but no real patient."""
 
+from vertebra_mrf.files.dataset import read_case, save_case
 from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 
 
@@ -12,3 +13,10 @@ def as_placed(localization, levels=None):
             if levels is None or vertebra.level in levels
         )
     )
+
+
+def save_demo_case(folder, name, volume, localization, levels=None, margin_mm=25):
+    """The part of the scan round some of its levels, as a case of a data set."""
+    placed = as_placed(localization, levels)
+    save_case(folder, name, volume.crop(list(placed.points_lps.values()), margin_mm), placed)
+    return read_case(folder, name)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import vertebra_mrf
+from support.demo_cases import save_demo_case
 from vertebra_mrf.anatomy.codes import THESIS_CODES
 from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.files.dataset import read_case, read_dataset, save_case
@@ -72,8 +73,8 @@ def test_unlabelled_vertebrae_are_never_negatives(spine_ct):
         assert labels.surely_no_centre(labels.poses.centres_lps + np.array([50, 0, 0])).all()
 
 
-def test_the_cache_tells_apart_other_scans_and_seeds(dataset, tmp_path):
-    cases = read_dataset(dataset)
+def test_the_cache_tells_apart_other_scans_and_seeds(demo_volume, demo_result, tmp_path):
+    cases = [save_demo_case(tmp_path, level, demo_volume, demo_result, [level]) for level in ("L1", "L2")]
     keys = [cache_for(tmp_path, *key).key for key in ((cases, 0), (cases[1:], 0), (cases, 1), (cases, 0))]
     assert len(set(keys)) == 3
     assert keys[0] == keys[3]

@@ -114,10 +114,12 @@ def test_points_that_an_old_save_overwrote_are_put_back_and_marked(scene, logic,
     scans = two_scans(lumbar, ("Anna", "Ben"))
     as_release_0_1_0(logic, scans)
     before = [logic.getLocalization(scan) for scan in scans]
-    for _round in range(2):
+    for first in (True, False):
         save(scene, tmp_path)
         anna, ben = reopen(scene, tmp_path)
         assert_as_before(logic, (anna, ben), before)
+        renamed = logic.getLandmarkNodes(ben) if first else []
+        assert all(node.GetModifiedSinceRead() for node in renamed), "or the Save dialog would not tick them"
         for scan, marked in ((anna, True), (ben, False)):
             reasons = (" ".join(vertebra.review_reasons) for vertebra in logic.getLocalization(scan).vertebrae)
             assert {"put back" in text for text in reasons} == {marked}

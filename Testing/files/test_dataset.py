@@ -1,6 +1,7 @@
 import errno
 import json
 import shutil
+from itertools import count
 
 import pytest
 
@@ -97,14 +98,16 @@ def test_the_real_set_matches_its_own_description(spine_ct):
         assert set(Localization(case.vertebrae).points_lps) == placed
 
 
-@pytest.mark.parametrize("writer", ["write_volume", "write_landmarks"])
-def test_a_failed_replacement_leaves_the_old_case(folder, monkeypatch, writer):
-    def full_disk(path, content):
-        path.write_bytes(b"half")
-        raise OSError(errno.ENOSPC, "No space left on device")
+@pytest.mark.parametrize("room_for", [0, 1])
+def test_a_failed_replacement_leaves_the_old_case(folder, monkeypatch, room_for):
+    files = count()
+
+    def fsync(descriptor):
+        if next(files) >= room_for:
+            raise OSError(errno.ENOSPC, "No space left on device")
 
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
-    monkeypatch.setattr(f"vertebra_mrf.files.dataset.{writer}", full_disk)
+    monkeypatch.setattr("os.fsync", fsync)
     with pytest.raises(InputError, match="No space"):
         save_case(folder, "a.1", ramp(TILTED_GRID), labelled(x=-6.0), overwrite=True)
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before

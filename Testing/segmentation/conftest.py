@@ -5,9 +5,10 @@ import pytest
 from support.demo_cases import save_demo_case
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.files.images import write_volume
+from vertebra_mrf.files.ownership import write_outputs
 from vertebra_mrf.model import load_model
 from vertebra_mrf.segmentation.training import train_appearance
-from vertebra_mrf.segmentation.writing import write_seeds, write_segmentation
+from vertebra_mrf.segmentation.writing import encode_seeds, encode_segmentation
 from vertebra_mrf.segmenting import fit_scan
 
 
@@ -56,9 +57,10 @@ def phantom_written(phantom_fitted, tmp_path_factory):
 
 
 def write_both(folder, fitted):
-    write_seeds(folder, fitted.seeds())
+    write_outputs(encode_seeds(folder, fitted.seeds()))
     result = fitted.segmentation()
     first, second = result.vertebrae
     marked = (replace(first, review_reasons=()), replace(second, review_reasons=("Unsure.",)))
-    write_segmentation(folder / "masks.seg.nrrd", replace(result, vertebrae=marked))
+    path = folder / "masks.seg.nrrd"
+    write_outputs({path: encode_segmentation(path, replace(result, vertebrae=marked))})
     return folder

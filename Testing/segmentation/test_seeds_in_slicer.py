@@ -9,8 +9,8 @@ from vtk.util import numpy_support
 from support.slicer_host.core import load_volume, start_scene
 from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.anatomy.levels import level_colour
+from vertebra_mrf.files.ownership import holds_other_work
 from vertebra_mrf.segmentation.labelling import dice
-from vertebra_mrf.segmentation.writing import holds_other_work
 from vertebra_mrf.volume.grid import transformed
 
 

@@ -1,5 +1,6 @@
 """What the tests of the Slicer module need of a machine. It is tried in a child, as a missing library may crash it."""
 
+import re
 import subprocess
 import sys
 from fnmatch import fnmatch
@@ -28,5 +29,6 @@ def _failure(script, packages):
     tried = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, errors="replace")
     if tried.returncode == 0:
         return ""
-    cause = (tried.stderr.strip().splitlines() or [f"status {tried.returncode}"])[-1]
+    last_line = (tried.stderr.strip().splitlines() or [f"status {tried.returncode}"])[-1]
+    cause = re.sub(r"\x1b\[\d+m|.*\| ", "", last_line)  # without the colours and the prefix of VTK's log
     return f"needs OSMesa and Qt's system libraries; on Debian, apt install {_LIBRARIES} ({cause})"

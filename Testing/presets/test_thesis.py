@@ -1,4 +1,4 @@
-"""The thesis preset and its experiment, on real vertebrae of patients that the model has not seen."""
+"""The thesis preset and its experiment, on the demo's spine. Accuracy is for `vertebra-mrf reproduce`."""
 
 import csv
 from dataclasses import replace
@@ -10,7 +10,7 @@ from vertebra_mrf.anatomy.codes import THESIS_CODES
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.archive import read_archive, write_archive
-from vertebra_mrf.files.dataset import read_case, save_case
+from vertebra_mrf.files.dataset import save_case
 from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.presets.crops import CROP_LPS, crop_at, crop_example, varied
 from vertebra_mrf.presets.thesis import train_thesis
@@ -18,8 +18,6 @@ from vertebra_mrf.presets.thesis_localizer import ThesisLocalizer
 from vertebra_mrf.request import Request
 from vertebra_mrf.volume.grid import Volume, box_corners
 from vertebra_mrf.volume.sampling import sample
-
-TRAINING, UNSEEN = ("crlm-1004", "tcga-bc-a3kf", "qin-lung-0013"), "hcc-015"
 
 
 def only(case, *levels):
@@ -31,21 +29,20 @@ def errors_mm(found, reference):
 
 
 @pytest.fixture(scope="module")
-def localizer(spine_ct, tmp_path_factory):
-    """From one labelled vertebra a scan, and by way of a file."""
+def localizer(demo_case, tmp_path_factory):
+    """From three vertebrae, and by way of a file."""
     path = tmp_path_factory.mktemp("thesis") / "model"
-    write_archive(path, train_thesis([only(read_case(spine_ct, name), "L2") for name in TRAINING]), 1)
+    write_archive(path, train_thesis([only(demo_case, "L1", "L2", "L3")]), 1)
     return read_archive(path, ThesisLocalizer, 1)
 
 
 @pytest.fixture(scope="module")
-def unseen(spine_ct):
-    case = read_case(spine_ct, UNSEEN)
-    return case.read_volume(), only(case, "L2").vertebrae[0], case.vertebrae
+def scan(demo_case, demo_volume):
+    return demo_volume, only(demo_case, "L2").vertebrae[0], demo_case.vertebrae
 
 
-def test_top_and_bottom_share_their_candidates_and_nothing_is_refined(localizer, unseen):
-    volume, l2, _ = unseen
+def test_top_and_bottom_share_their_candidates_and_nothing_is_refined(localizer, scan):
+    volume, l2, _ = scan
     result = localizer.localize(volume, Request(l2.centre_lps, "L2"))
     (found,), offered = result.vertebrae, result.stages[0].candidates_lps
     assert [entry.codes for entry in localizer.matcher.detectors] == [("PS", "PI"), ("AS", "AI"), ("LT",), ("RT",)]
@@ -57,24 +54,23 @@ def test_top_and_bottom_share_their_candidates_and_nothing_is_refined(localizer,
         np.testing.assert_array_equal(point, result.stages[0].matched_lps[code])
 
 
-def test_one_pin_picks_the_vertebra_and_settles_which_way_is_up(localizer, unseen):
-    volume, l2, _ = unseen
+def test_one_pin_picks_the_vertebra_and_settles_which_way_is_up(localizer, scan):
+    volume, l2, _ = scan
     (found,) = localizer.localize(volume, Request(level="L2", pins_lps={"PS": l2.points_lps["PS"]})).vertebrae
     assert found.landmarks[0].pinned
     assert errors_mm(found, l2)[0] == 0
-    # PI has the same candidates as PS, above the pin as well as below. Three vertebrae teach the others too little.
-    assert np.linalg.norm(found.points_lps["PI"] - l2.points_lps["PI"]) < 6
+    assert np.median(errors_mm(found, l2)) < 6
 
 
-def test_a_whole_scan_is_searched_where_the_guide_has_the_trained_levels(localizer, unseen):
-    volume, l2, everything = unseen
+def test_a_whole_scan_is_searched_where_the_guide_has_the_trained_levels(localizer, scan):
+    volume, l2, everything = scan
     guided = localizer.localize(volume, Request(guide=lambda: Localization(everything)))
     assert guided.vertebrae == localizer.localize(volume, Request(l2.centre_lps, "L2")).vertebrae
     assert "bundled model" in guided.notes[0]
 
 
-def test_a_crop_needs_no_hint_and_its_name_is_marked_as_a_guess(localizer, unseen):
-    volume, l2, _ = unseen
+def test_a_crop_needs_no_hint_and_its_name_is_marked_as_a_guess(localizer, scan):
+    volume, l2, _ = scan
     crop = volume.crop(box_corners(*(l2.centre_lps + CROP_LPS)), 0)
     (found,) = localizer.localize(crop, Request()).vertebrae
     assert np.linalg.norm(found.centre_lps - l2.centre_lps) < 20
@@ -82,8 +78,8 @@ def test_a_crop_needs_no_hint_and_its_name_is_marked_as_a_guess(localizer, unsee
     assert not localizer.localize(Volume(np.full_like(crop.voxels_kji, -1000), crop.ijk_to_lps), Request()).vertebrae
 
 
-def test_varied_copies_carry_their_points_along_and_keep_left_on_the_left(demo_case, demo_volume):
-    volume, (l2,), everything = demo_volume, only(demo_case, "L2").vertebrae, demo_case.vertebrae
+def test_varied_copies_carry_their_points_along_and_keep_left_on_the_left(scan):
+    volume, l2, everything = scan
     example, rng = crop_example(crop_at(volume, l2.centre_lps), l2, everything, THESIS_CODES), np.random.default_rng(0)
     ramp = np.indices(example.volume.voxels_kji.shape)[0].astype(np.float32)  # below marrow, so it is not rescaled
     example = replace(example, volume=replace(example.volume, voxels_kji=ramp))
@@ -107,7 +103,7 @@ def test_reproduce_writes_tables_that_agree_with_its_trials(demo_case, tmp_path,
     out = tmp_path / "out"
     assert main(["reproduce", str(tmp_path / "dataset"), "-o", str(out), "--folds", "2", "--no-default"]) == 0
     text = (out / "results.md").read_text()
-    assert text in capsys.readouterr().out
+    assert text.partition("<!--")[0].strip() in capsys.readouterr().out  # without the seal
     with (out / "trials.csv").open() as file:
         trials = [row for row in csv.DictReader(file) if row["method"] == "spin-image"]
     mean_mm = np.mean([np.mean([float(t[f"{c}_mm"]) for c in THESIS_CODES if t[f"{c}_mm"]]) for t in trials])

@@ -107,7 +107,7 @@ def test_landmarks_of_another_scan_are_refused(spine_ct, unseen):
     with pytest.raises(InputError, match="outside the scan"):
         segment(volume, unseen.landmarks_path)
     in_the_belly = tuple(moved(vertebra, np.array([0, -70.0, 0])) for vertebra in case.vertebrae[1:4])
-    with pytest.raises(InputError, match="no vertebra at the landmarks"):
+    with pytest.raises(InputError, match="shows no vertebra at"):
         segment(volume, Localization(in_the_belly))
 
 

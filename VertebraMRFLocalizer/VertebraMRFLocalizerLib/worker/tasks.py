@@ -194,12 +194,8 @@ def _requireReaders(folder: Path) -> None:
     from vertebra_mrf.files.images import suffix_of
     from vertebra_mrf.files.nifti import HEADER_SUFFIXES, NibabelMissingError
 
-    suffixes = (".nii", ".nii.gz", *HEADER_SUFFIXES)
-    if (
-        folder.is_dir()
-        and not find_spec("nibabel")
-        and any(suffix_of(Path(s.name), suffixes) for s in find_scans(folder))
-    ):
+    names = find_scans(folder) if folder.is_dir() and not find_spec("nibabel") else ()
+    if any(suffix_of(Path(name), (".nii", ".nii.gz", *HEADER_SUFFIXES)) for name in names):
         raise NibabelMissingError("The folder's NIfTI scans need the Python package nibabel; install it and try again.")
 
 

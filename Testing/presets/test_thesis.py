@@ -65,7 +65,8 @@ def test_one_pin_picks_the_vertebra_and_settles_which_way_is_up(localizer, scan)
 def test_a_whole_scan_is_searched_where_the_guide_has_the_trained_levels(localizer, scan):
     volume, l2, everything = scan
     guided = localizer.localize(volume, Request(guide=lambda: Localization(everything)))
-    assert guided.vertebrae == localizer.localize(volume, Request(l2.centre_lps, "L2")).vertebrae
+    assert [vertebra.level for vertebra in guided.vertebrae] == ["L1", "L2", "L3"]
+    assert guided.vertebrae[1:2] == localizer.localize(volume, Request(l2.centre_lps, "L2")).vertebrae
     assert "bundled model" in guided.notes[0]
 
 
@@ -104,7 +105,7 @@ def test_reproduce_writes_tables_that_agree_with_its_trials(demo_case, tmp_path,
     assert main(["reproduce", str(tmp_path / "dataset"), "-o", str(out), "--folds", "2", "--no-default"]) == 0
     text = (out / "results.md").read_text()
     assert text.partition("<!--")[0].strip() in capsys.readouterr().out  # without the seal
-    with (out / "trials.csv").open() as file:
+    with (out / "trials.csv").open(encoding="utf-8-sig") as file:
         trials = [row for row in csv.DictReader(file) if row["method"] == "spin-image"]
     mean_mm = np.mean([np.mean([float(t[f"{c}_mm"]) for c in THESIS_CODES if t[f"{c}_mm"]]) for t in trials])
     row = next(line for line in text.splitlines() if "spin-image" in line)

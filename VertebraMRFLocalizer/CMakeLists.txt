@@ -47,9 +47,7 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraMRFLocalizerLib/scene/volumes.py
   VertebraMRFLocalizerLib/worker/__init__.py
   VertebraMRFLocalizerLib/worker/cases.py
-  VertebraMRFLocalizerLib/worker/exchange.py
-  VertebraMRFLocalizerLib/worker/main.py
-  VertebraMRFLocalizerLib/worker/process.py
+  VertebraMRFLocalizerLib/worker/orders.py
   VertebraMRFLocalizerLib/worker/scans.py
   VertebraMRFLocalizerLib/worker/tasks.py
   vertebra_mrf/__init__.py
@@ -57,11 +55,21 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/anatomy/__init__.py
   vertebra_mrf/anatomy/checks.py
   vertebra_mrf/anatomy/codes.py
-  vertebra_mrf/anatomy/frames.py
+  vertebra_mrf/anatomy/doubts.py
+  vertebra_mrf/anatomy/landmarks.py
   vertebra_mrf/anatomy/levels.py
+  vertebra_mrf/anatomy/marking.py
   vertebra_mrf/anatomy/plausibility.py
-  vertebra_mrf/chances.py
-  vertebra_mrf/checking.py
+  vertebra_mrf/anatomy/poses.py
+  vertebra_mrf/anatomy/renaming.py
+  vertebra_mrf/api/__init__.py
+  vertebra_mrf/api/checking.py
+  vertebra_mrf/api/evaluating.py
+  vertebra_mrf/api/exporting.py
+  vertebra_mrf/api/localizing.py
+  vertebra_mrf/api/measuring.py
+  vertebra_mrf/api/saving.py
+  vertebra_mrf/api/training.py
   vertebra_mrf/cli/__init__.py
   vertebra_mrf/cli/batch.py
   vertebra_mrf/cli/common.py
@@ -84,7 +92,6 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/cohort/stems.py
   vertebra_mrf/cohort/table.py
   vertebra_mrf/cohort/work.py
-  vertebra_mrf/cohort/worker.py
   vertebra_mrf/demo.py
   vertebra_mrf/descriptors/__init__.py
   vertebra_mrf/descriptors/dissimilarity.py
@@ -115,7 +122,6 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/evaluation/thesis_methods.py
   vertebra_mrf/evaluation/thesis_plot.py
   vertebra_mrf/evaluation/thesis_tables.py
-  vertebra_mrf/exporting.py
   vertebra_mrf/features/__init__.py
   vertebra_mrf/features/bank.py
   vertebra_mrf/features/differential.py
@@ -148,15 +154,26 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/picture.py
   vertebra_mrf/files/positions.py
   vertebra_mrf/files/report.py
+  vertebra_mrf/files/schema.py
   vertebra_mrf/files/seals.py
   vertebra_mrf/files/sections.py
   vertebra_mrf/files/tables.py
   vertebra_mrf/files/text_headers.py
   vertebra_mrf/files/views.py
   vertebra_mrf/files/zips.py
-  vertebra_mrf/landmarks.py
-  vertebra_mrf/localizing.py
-  vertebra_mrf/marking.py
+  vertebra_mrf/geometry/__init__.py
+  vertebra_mrf/geometry/frames.py
+  vertebra_mrf/geometry/mesh.py
+  vertebra_mrf/geometry/pose.py
+  vertebra_mrf/geometry/pyramid.py
+  vertebra_mrf/geometry/sampling.py
+  vertebra_mrf/geometry/shrinking.py
+  vertebra_mrf/geometry/volume.py
+  vertebra_mrf/learning/__init__.py
+  vertebra_mrf/learning/activations.py
+  vertebra_mrf/learning/augmentation.py
+  vertebra_mrf/learning/network.py
+  vertebra_mrf/learning/patches.py
   vertebra_mrf/matching/__init__.py
   vertebra_mrf/matching/anchors.py
   vertebra_mrf/matching/building.py
@@ -173,8 +190,56 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/measurements/results.py
   vertebra_mrf/measurements/run.py
   vertebra_mrf/measurements/text.py
-  vertebra_mrf/measuring.py
-  vertebra_mrf/model.py
+  vertebra_mrf/methods/__init__.py
+  vertebra_mrf/methods/cache.py
+  vertebra_mrf/methods/gvf/__init__.py
+  vertebra_mrf/methods/gvf/images.py
+  vertebra_mrf/methods/gvf/localizer.py
+  vertebra_mrf/methods/gvf/method.py
+  vertebra_mrf/methods/gvf/plane.py
+  vertebra_mrf/methods/gvf/settings.py
+  vertebra_mrf/methods/gvf/training.py
+  vertebra_mrf/methods/migration.py
+  vertebra_mrf/methods/model.py
+  vertebra_mrf/methods/parts.py
+  vertebra_mrf/methods/presets.py
+  vertebra_mrf/methods/protocol.py
+  vertebra_mrf/methods/recipe.py
+  vertebra_mrf/methods/spine/__init__.py
+  vertebra_mrf/methods/spine/agreement.py
+  vertebra_mrf/methods/spine/atlas.py
+  vertebra_mrf/methods/spine/chain.py
+  vertebra_mrf/methods/spine/confidence.py
+  vertebra_mrf/methods/spine/grids.py
+  vertebra_mrf/methods/spine/localizer.py
+  vertebra_mrf/methods/spine/method.py
+  vertebra_mrf/methods/spine/naming.py
+  vertebra_mrf/methods/spine/parts.py
+  vertebra_mrf/methods/spine/picking.py
+  vertebra_mrf/methods/spine/placing.py
+  vertebra_mrf/methods/spine/point_regression.py
+  vertebra_mrf/methods/spine/pose_regression.py
+  vertebra_mrf/methods/spine/review.py
+  vertebra_mrf/methods/spine/search.py
+  vertebra_mrf/methods/spine/settings.py
+  vertebra_mrf/methods/spine/tips.py
+  vertebra_mrf/methods/spine/training/__init__.py
+  vertebra_mrf/methods/spine/training/atlas.py
+  vertebra_mrf/methods/spine/training/centres.py
+  vertebra_mrf/methods/spine/training/labels.py
+  vertebra_mrf/methods/spine/training/matches.py
+  vertebra_mrf/methods/spine/training/names.py
+  vertebra_mrf/methods/spine/training/points.py
+  vertebra_mrf/methods/spine/training/pose.py
+  vertebra_mrf/methods/spine/training/scans.py
+  vertebra_mrf/methods/spine/training/stages.py
+  vertebra_mrf/methods/structure.py
+  vertebra_mrf/methods/thesis/__init__.py
+  vertebra_mrf/methods/thesis/crops.py
+  vertebra_mrf/methods/thesis/localizer.py
+  vertebra_mrf/methods/thesis/method.py
+  vertebra_mrf/methods/thesis/settings.py
+  vertebra_mrf/methods/thesis/training.py
   vertebra_mrf/mrf/__init__.py
   vertebra_mrf/mrf/augmenting_dag.py
   vertebra_mrf/mrf/dual.py
@@ -183,24 +248,8 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/mrf/scale.py
   vertebra_mrf/mrf/solvers.py
   vertebra_mrf/mrf/stochastic.py
-  vertebra_mrf/presets/__init__.py
-  vertebra_mrf/presets/crops.py
-  vertebra_mrf/presets/gvf.py
-  vertebra_mrf/presets/gvf_images.py
-  vertebra_mrf/presets/gvf_localizer.py
-  vertebra_mrf/presets/gvf_plane.py
-  vertebra_mrf/presets/structure.py
-  vertebra_mrf/presets/thesis.py
-  vertebra_mrf/presets/thesis_localizer.py
   vertebra_mrf/progress.py
-  vertebra_mrf/refinement/__init__.py
-  vertebra_mrf/refinement/network.py
-  vertebra_mrf/refinement/patches.py
-  vertebra_mrf/refinement/point_regression.py
-  vertebra_mrf/refinement/pose_regression.py
-  vertebra_mrf/refinement/poses.py
-  vertebra_mrf/renaming.py
-  vertebra_mrf/request.py
+  vertebra_mrf/saveable.py
   vertebra_mrf/segmentation/__init__.py
   vertebra_mrf/segmentation/appearance.py
   vertebra_mrf/segmentation/correspondence.py
@@ -209,7 +258,6 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/segmentation/fitting.py
   vertebra_mrf/segmentation/labelling.py
   vertebra_mrf/segmentation/masks.py
-  vertebra_mrf/segmentation/mesh.py
   vertebra_mrf/segmentation/modes.py
   vertebra_mrf/segmentation/results.py
   vertebra_mrf/segmentation/review.py
@@ -223,38 +271,10 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/segmentation/training.py
   vertebra_mrf/segmentation/writing.py
   vertebra_mrf/segmenting.py
-  vertebra_mrf/spine/__init__.py
-  vertebra_mrf/spine/agreement.py
-  vertebra_mrf/spine/atlas.py
-  vertebra_mrf/spine/chain.py
-  vertebra_mrf/spine/confidence.py
-  vertebra_mrf/spine/localizer.py
-  vertebra_mrf/spine/naming.py
-  vertebra_mrf/spine/picking.py
-  vertebra_mrf/spine/placing.py
-  vertebra_mrf/spine/pyramid.py
-  vertebra_mrf/spine/review.py
-  vertebra_mrf/spine/search.py
-  vertebra_mrf/spine/tips.py
   vertebra_mrf/threads.py
-  vertebra_mrf/training/__init__.py
-  vertebra_mrf/training/atlas.py
-  vertebra_mrf/training/augmentation.py
-  vertebra_mrf/training/cache.py
-  vertebra_mrf/training/centres.py
-  vertebra_mrf/training/default.py
-  vertebra_mrf/training/labels.py
-  vertebra_mrf/training/matches.py
-  vertebra_mrf/training/names.py
-  vertebra_mrf/training/points.py
-  vertebra_mrf/training/pose.py
-  vertebra_mrf/training/presets.py
-  vertebra_mrf/training/recipe.py
-  vertebra_mrf/training/scans.py
-  vertebra_mrf/volume/__init__.py
-  vertebra_mrf/volume/grid.py
-  vertebra_mrf/volume/sampling.py
-  vertebra_mrf/volume/shrinking.py
+  vertebra_mrf/workers/__init__.py
+  vertebra_mrf/workers/main.py
+  vertebra_mrf/workers/process.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -2,14 +2,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS
+from vertebra_mrf.anatomy.renaming import rename
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
-from vertebra_mrf.renaming import NAME_DOUBT, rename
 
 
 def spine(levels):
-    reasons = (f"{NAME_DOUBT}: no rib in view.", "A point is doubtful.")
+    reasons = (Doubt("level-unanchored", other="L2"), "A point is doubtful.")
     return Localization(
         tuple(
             Vertebra(level, (Landmark("PS", (0.0, 0.0, -30.0 * n)),), 0.9, 0.6, "T5", reasons)

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 from unseen import unseen_scans
 
-from vertebra_mrf.anatomy.codes import THESIS_CODES, codes_at
+from vertebra_mrf.anatomy.codes import THESIS_CODES
+from vertebra_mrf.anatomy.levels import codes_at
 from vertebra_mrf.evaluation.pairing import PAIRING_MM, reference_centre
-from vertebra_mrf.refinement.point_regression import refine_points
-from vertebra_mrf.spine.pyramid import fine_volume, pyramid_of
+from vertebra_mrf.methods.spine.grids import fine_volume, medium_pyramid
+from vertebra_mrf.methods.spine.point_regression import refine_points
 
 VARIANTS = {
     "best candidate of each tree": {"descriptor_weight": 0, "pairwise_weight": 0, "expected_weight": 0},
@@ -22,7 +23,7 @@ VARIANTS = {
 def main():
     errors_mm, seconds = defaultdict(list), defaultdict(float)
     for _, localizer, case, volume in unseen_scans(__doc__):
-        chain = localizer.find_chain(pyramid_of(volume))
+        chain = localizer.find_chain(medium_pyramid(volume))
         expected, placer = chain.guesses.points_lps, localizer.placer
         fine, wanted = fine_volume(volume, expected), [codes_at(level, placer.codes) for level in chain.levels]
         free = np.zeros(expected.shape[:2], bool)
@@ -37,7 +38,7 @@ def main():
             seconds[name] += time.perf_counter() - start
             results[name] = placed.matched_lps, placed.refined.points_lps
         for vertebra in case.vertebrae:
-            gaps_mm = np.linalg.norm(chain.guesses.poses.centres_lps - reference_centre(case, vertebra), axis=1)
+            gaps_mm = np.linalg.norm(chain.guesses.poses.centre_lps - reference_centre(case, vertebra), axis=1)
             for code, point in vertebra.points_lps.items():
                 if code in THESIS_CODES and gaps_mm.min() <= PAIRING_MM:
                     place = gaps_mm.argmin(), placer.codes.index(code)

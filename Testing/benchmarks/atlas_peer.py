@@ -6,8 +6,8 @@ import itk
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import THESIS_CODES
-from vertebra_mrf.volume.sampling import resample_box
-from vertebra_mrf.volume.shrinking import shrink
+from vertebra_mrf.geometry.sampling import resample_box
+from vertebra_mrf.geometry.shrinking import shrink
 
 _LOW_MM, _HIGH_MM, _STEP_MM = np.array([-56.0, -32, -34]), np.array([56.0, 72, 34]), 1.5
 

@@ -23,8 +23,8 @@ import SimpleITK as sitk
 
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.images import read_volume, write_volume
-from vertebra_mrf.volume.grid import Volume, affine
-from vertebra_mrf.volume.sampling import resample
+from vertebra_mrf.geometry.sampling import resample
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 
 def write_broken(path, source, kind):
@@ -46,7 +46,9 @@ def write_broken(path, source, kind):
 def at_full_size(source, path):
     """512 x 512 x 300 with noise, which makes the file as slow to unpack as a scanner's."""
     volume, size = read_volume(source), np.array([512, 512, 300])
-    fine = resample(volume, volume.ijk_to_lps @ affine(np.diag((volume.size_ijk - 1) / (size - 1)), np.zeros(3)), size)
+    fine = resample(
+        volume, volume.ijk_to_lps @ from_matvec(np.diag((volume.size_ijk - 1) / (size - 1)), np.zeros(3)), size
+    )
     noise = np.random.default_rng(0).integers(-15, 16, fine.voxels_kji.shape, np.int16)
     write_volume(path, Volume(fine.voxels_kji.astype(np.int16) + noise, fine.ijk_to_lps))
     return path

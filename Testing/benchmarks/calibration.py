@@ -7,9 +7,9 @@ from unseen import unseen_scans
 
 from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.evaluation.pairing import PAIRING_MM, reference_centre
-from vertebra_mrf.spine.chain import level_chances
-from vertebra_mrf.spine.confidence import RIGHT_WITHIN_MM, Calibration, signs_of
-from vertebra_mrf.spine.pyramid import pyramid_of
+from vertebra_mrf.methods.spine.chain import level_chances
+from vertebra_mrf.methods.spine.confidence import RIGHT_WITHIN_MM, Calibration, signs_of
+from vertebra_mrf.methods.spine.grids import medium_pyramid
 
 _FLOOR_MM = 0.5  # below the labels' own repeatability, an error's logarithm is noise
 
@@ -18,11 +18,11 @@ def collect():
     """Per vertebra (fold, signs, errors), and per stretch of spine (fold, chain, true level numbers)."""
     vertebrae, stretches = [], []
     for fold, localizer, case, volume in unseen_scans(__doc__):
-        chain = localizer.find_chain(pyramid_of(volume))
+        chain = localizer.find_chain(medium_pyramid(volume))
         placement = localizer.place(volume, chain.guesses, list(chain.levels), {})
         signs, true_levels = signs_of(placement, chain.guesses.log_odds, volume), np.full(len(chain.levels), -1)
         for vertebra in case.vertebrae:
-            gaps_mm = np.linalg.norm(chain.guesses.poses.centres_lps - reference_centre(case, vertebra), axis=1)
+            gaps_mm = np.linalg.norm(chain.guesses.poses.centre_lps - reference_centre(case, vertebra), axis=1)
             if vertebra.points_lps and gaps_mm.min() <= PAIRING_MM:
                 row, columns = gaps_mm.argmin(), [localizer.codes.index(code) for code in vertebra.points_lps]
                 found_lps = placement.refined.points_lps[row, columns]

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vertebra_mrf.presets.structure import UNCALIBRATED
+from vertebra_mrf.anatomy.doubts import Doubt
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -24,11 +24,11 @@ from support.gvf_cases import CHAIN, free_points, sagittal_slice, true_centres, 
 from vertebra_mrf.anatomy.codes import THESIS_CODES
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.files.dataset import read_dataset, save_case
-from vertebra_mrf.presets.crops import CROP_LPS, clicked_centre, is_complete
-from vertebra_mrf.presets.gvf import train_gvf
-from vertebra_mrf.request import Request
-from vertebra_mrf.volume.grid import affine, box_corners
-from vertebra_mrf.volume.sampling import resample
+from vertebra_mrf.geometry.sampling import resample
+from vertebra_mrf.geometry.volume import box_corners, from_matvec
+from vertebra_mrf.methods.gvf.training import train_gvf
+from vertebra_mrf.methods.protocol import Request
+from vertebra_mrf.methods.thesis.crops import CROP_LPS, clicked_centre, is_complete
 
 FOLDS = 5
 FAR_MM = 8
@@ -53,7 +53,7 @@ def search(localizer, volume, codes, near_lps=None):
     points = found[0].points_lps if found else {}
     return (
         np.array([points.get(code, np.full(3, np.nan)) for code in codes]),
-        not found or found[0].review_reasons != (UNCALIBRATED,),
+        not found or found[0].review_reasons != (Doubt("uncalibrated"),),
         seconds,
     )
 
@@ -129,7 +129,7 @@ def crops(cases):
                 }.items():
                     points, flagged, _ = search(*arguments)
                     runs.setdefault(name, []).append([*np.linalg.norm(points - truth, axis=1), flagged])
-        fine = resample(volume, affine(np.diag([0.25, 0.25, 1]), click + CROP_LPS[0]), [512, 512, 60])
+        fine = resample(volume, from_matvec(np.diag([0.25, 0.25, 1]), click + CROP_LPS[0]), [512, 512, 60])
         seconds.append(search(many, fine, THESIS_CODES)[2])
     print(f"\n{len(runs['Crop, no hint'])} lumbar vertebrae, six landmarks\n")
     print(f"| Run | Mean mm | Median mm | Body | Processes | Over {FAR_MM} mm | Of those flagged | Missing |")

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
+from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.api.measuring import measure
 from vertebra_mrf.evaluation.pairing import outcomes_of
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.markups import read_landmarks
-from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.measurements.results import UNITS
-from vertebra_mrf.measuring import measure
 
 
 def paired(case, found, volume):

@@ -8,7 +8,7 @@ from unseen import unseen_scans
 from support.alterations import cut_to, less_dense, noisy, turned  # isort: skip
 from vertebra_mrf.evaluation.pairing import outcomes_of
 from vertebra_mrf.evaluation.summary import row_of
-from vertebra_mrf.request import Request
+from vertebra_mrf.methods.protocol import Request
 
 
 def middle(case, count):

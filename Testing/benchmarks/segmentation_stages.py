@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.anatomy.landmarks import Vertebra, as_point
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.evaluation.overlap import FAILED_DICE, compare_labels, overlap_text
@@ -19,8 +19,8 @@ from vertebra_mrf.evaluation.shape_owners import shape_owners
 from vertebra_mrf.files.archive import read_archive, write_archive
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.markups import read_landmarks
-from vertebra_mrf.landmarks import Vertebra, as_point
-from vertebra_mrf.segmentation.appearance import AppearanceModel
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.methods.parts import APPEARANCE
 from vertebra_mrf.segmentation.fitting import fit_vertebrae
 from vertebra_mrf.segmentation.labelling import label_map
 from vertebra_mrf.segmentation.review import fit_doubts
@@ -46,8 +46,8 @@ def centres_off(case, rng):
 
 def fold_model(path, training, shapes):
     if not path.exists():
-        write_archive(path, train_appearance(training, extra_shapes=shapes), 1)
-    return read_archive(path, AppearanceModel, 1)
+        write_archive(path, train_appearance(training, extra_shapes=shapes), APPEARANCE)
+    return read_archive(path, APPEARANCE)
 
 
 def main():

@@ -21,8 +21,8 @@ from support.slicer_host.core import start_scene
 from support.slicer_host.desktop import Desktop
 from support.slicer_host.user import User
 from vertebra_mrf.files.images import read_volume
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.sampling import resample
+from vertebra_mrf.geometry.sampling import resample
+from vertebra_mrf.geometry.volume import Volume
 from VertebraMRFLocalizerLib.scene.volumes import addVolume
 
 SIZE_IJK = np.array([512, 512, 300])
@@ -40,7 +40,8 @@ def in_worker(name, make_job):
     with timed(f"{name}: start the worker"):
         job = make_job()
         job.start()
-    job.worker.process.wait()
+    while job.worker.is_busy():
+        time.sleep(0.005)
     with timed(f"{name}: put the result in the scene"):
         job.poll()
     print(f"{name + ': from click to result':44} {time.perf_counter() - start:6.3f} s")

@@ -17,10 +17,10 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support.mrf_problems import toulbar2_network
 from vertebra_mrf.files.dataset import read_dataset
+from vertebra_mrf.methods.recipe import cases_at
+from vertebra_mrf.methods.thesis.crops import clicked_centre, crop_at, is_complete
+from vertebra_mrf.methods.thesis.training import train_thesis
 from vertebra_mrf.mrf.solvers import solve
-from vertebra_mrf.presets.crops import clicked_centre, crop_at, is_complete
-from vertebra_mrf.presets.thesis import train_thesis
-from vertebra_mrf.training.presets import cases_at
 
 TRAINING_PATIENTS = 5
 

@@ -15,8 +15,8 @@ import psutil
 import SimpleITK as sitk
 
 import vertebra_mrf
-from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.files.dataset import read_case, read_dataset
+from vertebra_mrf.geometry.frames import flip_ras_lps
 
 HERE = Path(__file__).parent
 DATA = Path(os.environ["VERTEBRA_MRF_DATA"])

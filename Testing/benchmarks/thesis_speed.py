@@ -12,12 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from vertebra_mrf.files.dataset import read_dataset
-from vertebra_mrf.presets.crops import CROP_LPS, is_complete
-from vertebra_mrf.presets.thesis import train_thesis
-from vertebra_mrf.request import Request
-from vertebra_mrf.training.presets import cases_at
-from vertebra_mrf.volume.grid import Volume, affine
-from vertebra_mrf.volume.sampling import resample
+from vertebra_mrf.geometry.sampling import resample
+from vertebra_mrf.geometry.volume import Volume, from_matvec
+from vertebra_mrf.methods.protocol import Request
+from vertebra_mrf.methods.recipe import cases_at
+from vertebra_mrf.methods.thesis.crops import CROP_LPS, is_complete
+from vertebra_mrf.methods.thesis.training import train_thesis
 
 
 def timed(name, function, *arguments):
@@ -36,7 +36,7 @@ def main():
     configurations = {"shape index": (localizer, False), "spin-image": (spin, False), "with edges": (localizer, True)}
     for pixel_mm in (0.25, 0.5):
         origin_lps = centre_lps + CROP_LPS.mean(axis=0) - (256 * pixel_mm, 256 * pixel_mm, 30)
-        crop = resample(scan, affine(np.diag([pixel_mm, pixel_mm, 1]), origin_lps), np.array([512, 512, 60]))
+        crop = resample(scan, from_matvec(np.diag([pixel_mm, pixel_mm, 1]), origin_lps), np.array([512, 512, 60]))
         crop = Volume(crop.voxels_kji.astype(np.int16), crop.ijk_to_lps)
         for name, (model, edges) in configurations.items():
             # No least posterior, so that every landmark has its full 600 candidates.

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.files.dataset import read_dataset
-from vertebra_mrf.training.cache import user_cache_folder
-from vertebra_mrf.training.presets import train_model
-from vertebra_mrf.training.recipe import Recipe
+from vertebra_mrf.methods.cache import user_cache_folder
+from vertebra_mrf.methods.model import train_model
+from vertebra_mrf.methods.recipe import Recipe
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # for `support`
 

@@ -9,12 +9,14 @@ import pytest
 import SimpleITK as sitk
 from PIL import Image
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.files.archive import write_archive
 from vertebra_mrf.files.images import write_volume
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
-from vertebra_mrf.model import BUNDLED_PATH, FORMAT_VERSION, load_model
+from vertebra_mrf.files.schema import COUNT
+from vertebra_mrf.methods.migration import MIGRATIONS
+from vertebra_mrf.methods.model import BUNDLED_PATH, load_model
 
 
 def run(*arguments):
@@ -116,7 +118,7 @@ def test_bad_input_is_one_sentence_status_2_and_no_output(
     (tmp_path / "text.nii.gz").write_text("no scan")
     Image.new("L", (64, 64)).save("flat.png")
     (tmp_path / "half.vmrf").write_bytes(BUNDLED_PATH.read_bytes()[:100_000])
-    write_archive("newer.vmrf", load_model().training, FORMAT_VERSION + 1)
+    write_archive("newer.vmrf", 0, COUNT, [*MIGRATIONS, None])
     (tmp_path / "few").mkdir()
     for end in (".nii.gz", ".mrk.json"):
         shutil.copy(one_vertebra / f"a{end}", f"few/a{end}")
@@ -130,7 +132,7 @@ def test_bad_input_is_one_sentence_status_2_and_no_output(
     ("code", "unwanted"),
     [
         ("import vertebra_mrf.cli.main as m\ntry: m.main(['--help'])\nexcept SystemExit: pass", "numpy SimpleITK"),
-        ("import vertebra_mrf.localizing", "scipy pydicom PIL nibabel"),
+        ("import vertebra_mrf.api.localizing", "scipy pydicom PIL nibabel"),
     ],
 )
 def test_a_start_imports_only_what_it_needs(code, unwanted):

@@ -18,7 +18,7 @@ from support.small_scans import contents, drag_first_point, patient
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.files.images import write_volume
 from vertebra_mrf.files.markups import write_landmarks
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 COMMANDS = (
     "localize ct.nii.gz -o a.mrk.json --report a.json --picture a.png",

@@ -9,19 +9,18 @@ import psutil
 import pytest
 
 from support.small_scans import air, contents, patient, read_table
+from vertebra_mrf.api.localizing import localize
 from vertebra_mrf.cohort.run import run_batch
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import read_volume, write_volume
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
-from vertebra_mrf.localizing import localize
 
 DYING_WORKER = """
-import os
-from vertebra_mrf.cohort import worker
-process = worker.process
-worker.process = lambda job: os._exit(9) if job.name.startswith("a/") else process(job)
-print("A launcher's greeting", flush=True)
-worker.main()
+import os, runpy, sys
+from vertebra_mrf.cohort import local
+process = local.process
+local.process = lambda job: os._exit(9) if job.name.startswith("a/") else process(job)
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
 """
 
 
@@ -72,7 +71,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(scans, finished, tmp_path):
 def test_a_scan_that_kills_its_worker_fails_alone(scans, tmp_path):
     python = tmp_path / "python"
     (tmp_path / "worker.py").write_text(DYING_WORKER)
-    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{tmp_path / "worker.py"}"\n')
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{tmp_path / "worker.py"}" "$@"\n')
     python.chmod(0o755)
     result = run_batch(scans, tmp_path / "out", workers=1, python=python)
     assert [record.status for record in result.records] == ["failed", "failed", "done", "empty"]

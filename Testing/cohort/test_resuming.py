@@ -18,7 +18,7 @@ from vertebra_mrf.cohort.run import run_batch
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import read_volume, to_sitk, write_volume
 from vertebra_mrf.files.markups import read_landmarks
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 pytestmark = pytest.mark.usefixtures("in_process")
 

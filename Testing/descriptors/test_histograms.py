@@ -8,7 +8,7 @@ from vertebra_mrf.descriptors.edge_gradient import EdgeGradient
 from vertebra_mrf.descriptors.shape_index import ShapeIndexHistogram
 from vertebra_mrf.descriptors.spin_image import SpinImage
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 TURN = np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3  # 60 degrees about a diagonal; every third voxel lands on one
 POINT_DESCRIPTORS = [SpinImage(), ShapeIndexHistogram(bins=20), ShapeIndexHistogram(rings=3, bins=10)]
@@ -17,7 +17,9 @@ POINT_DESCRIPTORS = [SpinImage(), ShapeIndexHistogram(bins=20), ShapeIndexHistog
 def volume_of(function, step_mm=1.0, size=41):
     """`function(x, y, z)` on a cube about the origin."""
     z, y, x = (np.indices((size,) * 3) - size // 2) * step_mm
-    return Volume(function(x, y, z).astype(np.float32), affine(np.eye(3) * step_mm, np.full(3, -(size // 2) * step_mm)))
+    return Volume(
+        function(x, y, z).astype(np.float32), from_matvec(np.eye(3) * step_mm, np.full(3, -(size // 2) * step_mm))
+    )
 
 
 def waves(turn):

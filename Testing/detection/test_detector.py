@@ -3,12 +3,13 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from support.blobs import blobs, grid_points
-from vertebra_mrf.detection.detector import Detector, DetectorSettings, Example, train_detector
+from vertebra_mrf.detection.detector import DetectorSettings, Example, train_detector
 from vertebra_mrf.detection.peaks import ranked_peaks
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.bank import DIFFERENTIAL_FEATURES
 from vertebra_mrf.files.archive import read_archive, write_archive
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.methods.parts import DETECTOR
 
 SETTINGS = DetectorSettings(
     reach_voxels=4, haar_features=60, rounds=(6, 15, 15), negatives=4000, hard_negatives=2000, mined_voxels=60_000
@@ -55,9 +56,9 @@ def test_a_voxels_posterior_does_not_depend_on_which_others_are_in_play(detector
 
 
 def test_the_same_seed_gives_the_same_file(detector, tmp_path):
-    write_archive(tmp_path / "first", detector, 1)
-    write_archive(tmp_path / "again", trained(), 1)
-    write_archive(tmp_path / "reread", read_archive(tmp_path / "first", Detector, 1), 1)
+    write_archive(tmp_path / "first", detector, DETECTOR)
+    write_archive(tmp_path / "again", trained(), DETECTOR)
+    write_archive(tmp_path / "reread", read_archive(tmp_path / "first", DETECTOR), DETECTOR)
     assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
 
 

@@ -8,7 +8,7 @@ from vertebra_mrf.detection.harris import harris_corners
 from vertebra_mrf.detection.symmetry import symmetry_points
 from vertebra_mrf.features.flow import flow_of
 from vertebra_mrf.features.local_frames import orientations, scales_mm
-from vertebra_mrf.volume.grid import Volume, box_corners
+from vertebra_mrf.geometry.volume import Volume, box_corners
 
 STEP_MM = 0.5
 

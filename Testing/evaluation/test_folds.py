@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.evaluation.run import fold_models
 from vertebra_mrf.files.dataset import read_dataset, save_case
 from vertebra_mrf.files.images import write_volume
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
-from vertebra_mrf.training.recipe import Recipe
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.methods.recipe import Recipe
 
 
 def labels(seed):

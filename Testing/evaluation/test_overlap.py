@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.evaluation.overlap import compare_labels, overlap_rows, overlap_text, surface_distance_mm
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.images import to_sitk
-from vertebra_mrf.landmarks import Vertebra
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 GRID = np.diag([1.0, 1.0, 2.0, 1.0])
 

@@ -3,17 +3,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.evaluation.pairing import outcomes_of
 from vertebra_mrf.evaluation.summary import Evaluation
 from vertebra_mrf.files.dataset import Case
-from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 SHAPE = {"PS": (0, 15, 10), "AS": (0, -15, 10), "PI": (0, 15, -10), "AI": (0, -15, -10), "LT": (35, 35, 5),
          "RT": (-35, 35, 5), "SP": (0, 60, -10)}  # fmt: skip
-VOLUME = Volume(np.zeros((100, 60, 60)), affine(3 * np.eye(3), [-90, -90, -200]))
+VOLUME = Volume(np.zeros((100, 60, 60)), from_matvec(3 * np.eye(3), [-90, -90, -200]))
 
 
 def vertebra(level, z, shift=(0, 0, 0), **changed):

@@ -10,13 +10,13 @@ from vertebra_mrf.features.differential import (
     principal_curvatures,
     smooth,
 )
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 SHEARED = np.array([[0.6, 0.1, 0.0], [-0.1, 0.5, 0.2], [0.0, 0.1, 0.9]])
 
 
 def filled(function, size=61):
-    empty = Volume(np.zeros((size,) * 3), affine(SHEARED, -SHEARED @ np.full(3, size // 2)))
+    empty = Volume(np.zeros((size,) * 3), from_matvec(SHEARED, -SHEARED @ np.full(3, size // 2)))
     return Volume(function(grid_points(empty)).astype(np.float32), empty.ijk_to_lps)
 
 

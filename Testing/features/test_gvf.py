@@ -6,7 +6,7 @@ from scipy.sparse.linalg import spsolve
 from vertebra_mrf.features import gvf
 from vertebra_mrf.features.flow import flow_of
 from vertebra_mrf.features.gvf import gradient_vector_flow
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 def blobs(shape):

@@ -4,7 +4,7 @@ import pytest
 from vertebra_mrf.features.bank import DIFFERENTIAL_FEATURES, FeatureBank, FeatureReader
 from vertebra_mrf.features.differential import derivatives_at
 from vertebra_mrf.features.haar import box_means, integral_volume, random_haar_features
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 def test_the_integral_volume_is_the_sum_of_all_before():

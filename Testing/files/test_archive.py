@@ -1,7 +1,6 @@
 import io
 import zipfile
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
 import pytest
@@ -9,28 +8,25 @@ import pytest
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files import archive
 from vertebra_mrf.files.archive import read_archive, write_archive
+from vertebra_mrf.files.schema import NUMBER, TEXT, Array, ListOf, Maybe, Part
 
 
 @dataclass(frozen=True)
-class Leaf:
+class Layer:
     weights: np.ndarray
-
-
-@dataclass(frozen=True)
-class Node:
-    children: "tuple[Node | Leaf, ...]"
-    kind: Literal["a", "b"] = "a"
+    biases: np.ndarray
+    name: str
     span: tuple[int, float] | None = None
-    facts: dict[str, Any] | None = None
 
 
+FIELDS = {"weights": Array("_ n"), "biases": Array("n"), "title": TEXT, "span": Maybe(ListOf(NUMBER, "2"))}
+SCHEMA = Part("layer", Layer, FIELDS, attributes={"title": "name"})
 WEIGHTS = np.arange(6, dtype=np.float16).reshape(2, 3).T
-TREE = Node((Leaf(WEIGHTS), Node((), "b", (1, np.inf))), facts={"$type": (1, "x", {"y": None})})
 
 
 @pytest.fixture
 def path(tmp_path):
-    write_archive(tmp_path / "m.vmrf", TREE, 2)
+    write_archive(tmp_path / "m.vmrf", Layer(WEIGHTS, np.ones(2), "b", (1, np.inf)), SCHEMA)
     return tmp_path / "m.vmrf"
 
 
@@ -42,18 +38,20 @@ def replace_entry(path, name, change):
             new.writestr(entry, change(data) if entry == name else data)
 
 
-def test_nested_dataclasses_come_back_and_give_the_same_bytes(path, tmp_path):
-    tree = read_archive(path, Node, 2)
-    np.testing.assert_array_equal(tree.children[0].weights, WEIGHTS, strict=True)
-    assert (tree.children[1], tree.facts) == (TREE.children[1], TREE.facts)
-    write_archive(tmp_path / "again.vmrf", tree, 2)
+def test_a_value_comes_back_and_gives_the_same_bytes(path, tmp_path):
+    layer = read_archive(path, SCHEMA)
+    np.testing.assert_array_equal(layer.weights, WEIGHTS, strict=True)
+    assert (layer.name, layer.span) == ("b", (1, np.inf))
+    write_archive(tmp_path / "again.vmrf", layer, SCHEMA)
     assert (tmp_path / "again.vmrf").read_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize(("version", "message"), [(1, "newer.*update"), (3, "older.*train it again")])
-def test_another_version_is_explained(path, version, message):
-    with pytest.raises(InputError, match=message):
-        read_archive(path, Node, version)
+def test_an_older_version_is_migrated_and_a_newer_one_is_explained(path):
+    migrations = [lambda content: content | {"title": content["title"] + "2"}] * 2
+    write_archive(path, read_archive(path, SCHEMA, migrations), SCHEMA, migrations)
+    assert read_archive(path, SCHEMA, migrations).name == "b22"
+    with pytest.raises(InputError, match=r"newer.*update"):
+        read_archive(path, SCHEMA)
 
 
 def test_no_damage_gives_a_traceback_or_other_numbers(path):
@@ -63,7 +61,7 @@ def test_no_damage_gives_a_traceback_or_other_numbers(path):
         for data in (whole[:place], whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :]):
             path.write_bytes(data)
             try:
-                assert (read_archive(path, Node, 2).children[0].weights == WEIGHTS).all()
+                assert (read_archive(path, SCHEMA).weights == WEIGHTS).all()
             except InputError:
                 refused += 1
     assert refused > 1.5 * len(whole)
@@ -81,18 +79,19 @@ def array_header(descr, shape):
         ("0.npy", lambda _: array_header("<f8", (10**6, 10**6))),
         ("0.npy", lambda _: array_header("|O", (1,))),
         ("0.npy", lambda data: data.replace(b"}", b"(", 1)),
-        ("model.json", lambda data: data.replace(b'"b"', b'"c"')),
-        ("model.json", lambda data: data.replace(b"Leaf", b"Path")),
+        ("model.json", lambda data: data.replace(b'"b"', b"3")),
+        ("model.json", lambda data: data.replace(b"layer", b"path")),
+        ("1.npy", lambda data: data[:-1] + b"\0"),
         ("model.json", lambda data: data.replace(b"[1,Infinity]", b'["1",2]')),
     ],
 )
 def test_lying_content_is_refused(path, name, change):
     replace_entry(path, name, change)
     with pytest.raises(InputError, match="damaged"):
-        read_archive(path, Node, 2)
+        read_archive(path, SCHEMA)
 
 
 def test_an_oversized_model_is_refused(path, monkeypatch):
     monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 100)
     with pytest.raises(InputError, match="more than any model"):
-        read_archive(path, Node, 2)
+        read_archive(path, SCHEMA)

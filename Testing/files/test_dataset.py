@@ -6,11 +6,11 @@ from itertools import count
 import pytest
 
 from support.scan_files import TILTED_GRID, assert_is_ramp, ramp, write_dicom_series
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import CaseSummary, has_case, inspect_dataset, read_case, read_dataset, save_case
 from vertebra_mrf.files.images import write_volume
 from vertebra_mrf.files.markups import write_landmarks
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 
 
 def labelled(x=-5.0, y=12.0):

@@ -19,10 +19,10 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dicom_series import SeveralSeriesError
 from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.files.images import read_volume
-from vertebra_mrf.volume.grid import affine
+from vertebra_mrf.geometry.volume import from_matvec
 
-SAGITTAL_GRID = affine(np.array([[0, 0, 2.5], [0.8, 0, 0], [0, -1.2, 0]]), GRID[:3, 3])
-SKEWED_GRID = affine(GRID[:3, :3] + np.array([[0, 0.004, 0], [0, 0, 0], [0, 0, 0]]), GRID[:3, 3])
+SAGITTAL_GRID = from_matvec(np.array([[0, 0, 2.5], [0.8, 0, 0], [0, -1.2, 0]]), GRID[:3, 3])
+SKEWED_GRID = from_matvec(GRID[:3, :3] + np.array([[0, 0.004, 0], [0, 0, 0], [0, 0, 0]]), GRID[:3, 3])
 
 
 @pytest.mark.parametrize("grid", [GRID, TILTED_GRID, SAGITTAL_GRID, SKEWED_GRID])
@@ -82,7 +82,7 @@ def test_several_series_are_listed_without_free_text_and_can_be_chosen(tmp_path)
 
 def test_acquisitions_over_the_same_ground_are_a_choice(tmp_path):
     write_dicom_series(tmp_path, ramp(), AcquisitionNumber=1)
-    later = ramp(affine(GRID[:3, :3], GRID[:3, 3] + (0, 0, 1)))
+    later = ramp(from_matvec(GRID[:3, :3], GRID[:3, 3] + (0, 0, 1)))
     write_dicom_series(tmp_path, later, slices=range(9), prefix="B", AcquisitionNumber=2)
     with pytest.raises(SeveralSeriesError) as caught:
         read_volume(tmp_path)

@@ -28,14 +28,14 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dicom import group_folders
 from vertebra_mrf.files.dicom_series import SeveralSeriesError
 from vertebra_mrf.files.images import read_volume
-from vertebra_mrf.volume.grid import affine
+from vertebra_mrf.geometry.volume import from_matvec
 
 LONG = (30, 10, 14)
 SCOUT = ["ORIGINAL", "PRIMARY", "LOCALIZER"]
 
 
 def moved(offset_ijk, grid=GRID, shape_kji=(12, 10, 14)):
-    return ramp(grid @ affine(np.eye(3), np.array(offset_ijk)), shape_kji)
+    return ramp(grid @ from_matvec(np.eye(3), np.array(offset_ijk)), shape_kji)
 
 
 def blank(volume):

@@ -13,8 +13,8 @@ import SimpleITK as sitk
 from support.scan_files import GRID, TILTED_GRID, assert_is_ramp, nifti_of, ramp
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import data_files, encode_volume, has_series, read_volume, to_sitk, write_volume
+from vertebra_mrf.geometry.volume import from_matvec
 from vertebra_mrf.segmentation.labelling import empty_labels
-from vertebra_mrf.volume.grid import affine
 
 HIGHER = {"qform_code": 1, "qoffset_z": 0.0}  # the sform says -40
 
@@ -102,7 +102,7 @@ def test_a_mask_has_its_scan_s_placement_and_nothing_else_of_it(tmp_path, grid):
 
 
 def test_a_header_is_not_written_for_another_grid(tmp_path):
-    moved = ramp(affine(GRID[:3, :3], GRID[:3, 3] + 9))
+    moved = ramp(from_matvec(GRID[:3, :3], GRID[:3, 3] + 9))
     header = read_volume(nifti_with(tmp_path / "ct.nii")).nifti_header
     write_volume(tmp_path / "moved.nii", replace(moved, nifti_header=header))
     assert_is_ramp(read_volume(tmp_path / "moved.nii"))

@@ -15,7 +15,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.files.images import read_volume, to_sitk, write_volume
 from vertebra_mrf.files.nifti import NibabelMissingError
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".mha")
 
@@ -28,7 +28,7 @@ def saved(image, path):
 @pytest.mark.parametrize("suffix", [*SUFFIXES, ".nhdr", ".mhd"])
 def test_every_axis_order_and_flip_keeps_voxels_in_place(tmp_path, suffix):
     for order, signs in product(permutations(range(3)), product((1, -1), repeat=3)):
-        volume = ramp(affine(GRID[:3, order] * signs, GRID[:3, 3]))
+        volume = ramp(from_matvec(GRID[:3, order] * signs, GRID[:3, 3]))
         sitk.WriteImage(to_sitk(volume), tmp_path / f"ct{suffix}")
         assert_is_ramp(read_volume(tmp_path / f"ct{suffix}"))
 

@@ -6,11 +6,11 @@ from importlib.util import find_spec
 
 import pytest
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.descriptions import parse_description
 from vertebra_mrf.files.labels import parse_label
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 
 RESULT = Localization(
     (

@@ -8,13 +8,13 @@ import pytest
 from PIL import Image
 
 from support.scan_files import voxel_centres
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.files.picture import encode_picture
 from vertebra_mrf.files.report import encode_report
 from vertebra_mrf.files.tables import encode_csv
 from vertebra_mrf.files.views import views_of
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 SHAPE = {
     "PS": (0, 50, 30),
@@ -26,7 +26,7 @@ SHAPE = {
 }
 CURVED = tuple(
     Vertebra(level, tuple(Landmark(code, (x + side, y, z + up)) for code, (x, y, z) in SHAPE.items()))
-    for level, side, up in (("L1", 35, 60), ("L2", 50, 30), ("L3", 40, 0))
+    for level, side, up in (("L1", 35, 60), ("L2", 38, 30), ("L3", 40, 0))
 )
 
 

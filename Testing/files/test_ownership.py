@@ -17,7 +17,7 @@ from vertebra_mrf.files.atomic import check_writable, replacing, write_bytes
 from vertebra_mrf.files.images import encode_volume
 from vertebra_mrf.files.ownership import OtherWorkError, Output, holds_other_work, write_outputs
 from vertebra_mrf.files.seals import is_sealed, with_seal
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 VOXELS = np.arange(60, dtype=np.uint8).reshape(3, 4, 5)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from support.scan_files import nifti_of, write_dicom_series, zip_folder
-from vertebra_mrf.localizing import localize
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.api.localizing import localize
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 
 @pytest.fixture(scope="module")
@@ -15,13 +15,13 @@ def clean(demo_volume, demo_result):
 
 def turned_axes(volume, folder):
     linear, origin = volume.ijk_to_lps[:3, :3], volume.to_lps([0, 0, volume.size_ijk[2] - 1])
-    return as_nifti(Volume(volume.voxels_kji[::-1].T, affine(linear[:, ::-1] * (-1, 1, 1), origin)), folder)
+    return as_nifti(Volume(volume.voxels_kji[::-1].T, from_matvec(linear[:, ::-1] * (-1, 1, 1), origin)), folder)
 
 
 def tilted(volume):
     """Each slice moves by a whole row, so that the same values stay in the same places."""
     voxels = np.pad(volume.voxels_kji, ((0, 0), (len(volume.voxels_kji), 0), (0, 0)), constant_values=-1000)
-    shear = affine(np.array([[1, 0, 0], [0, 1, 1], [0, 0, 1]]), np.array([0, -len(voxels), 0]))
+    shear = from_matvec(np.array([[1, 0, 0], [0, 1, 1], [0, 0, 1]]), np.array([0, -len(voxels), 0]))
     return Volume(np.array([np.roll(plane, -k, axis=0) for k, plane in enumerate(voxels)]), volume.ijk_to_lps @ shear)
 
 
@@ -40,7 +40,7 @@ def as_nifti(volume, folder):
 
 def as_two_passes(volume, folder):
     """The upper half's field lies four rows further back."""
-    half, shift = len(volume.voxels_kji) // 2, affine(np.eye(3), np.array([0, 4, 0]))
+    half, shift = len(volume.voxels_kji) // 2, from_matvec(np.eye(3), np.array([0, 4, 0]))
     upper = Volume(np.roll(volume.voxels_kji, -4, axis=1), volume.ijk_to_lps @ shift)
     write_dicom_series(folder / "ct" / "0", volume, slices=range(half), AcquisitionNumber=1)
     write_dicom_series(folder / "ct" / "1", upper, slices=range(half, len(upper.voxels_kji)), AcquisitionNumber=2)

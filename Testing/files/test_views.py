@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.views import views_of
-from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 SHAPE = {
     "PS": (0, 15, 11),
@@ -46,7 +46,7 @@ def ruler(axis):
     coordinates = np.indices((61, 61, 61))[2 - axis] * 8.0 - 240
     voxels = 400 + HU_PER_MM * coordinates
     voxels[47:] = -1000
-    return Volume(voxels, affine(8 * np.eye(3), np.full(3, -240.0)))
+    return Volume(voxels, from_matvec(8 * np.eye(3), np.full(3, -240.0)))
 
 
 def depths_mm(vertebrae, axis):

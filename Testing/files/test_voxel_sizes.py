@@ -9,7 +9,7 @@ import pytest
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.files.images import read_volume, write_volume
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 ABDOMEN, THICK, FINE = ((0.8, 0.8, 2.5), (512, 512, 160)), ((1.1, 1.1, 5), (371, 371, 41)), ((1, 1, 1), (190, 190, 300))
 FACTORS = [10, 0.1, 1e3, 1e-3]

@@ -14,28 +14,23 @@ LAYERS = (
     "cli",
     "demo",
     "cohort",
-    "evaluation",
-    "training",
     "segmenting",
-    "localizing",
-    "model",
-    "presets",
+    "api",
+    "evaluation",
+    "methods",
     "segmentation",
-    "spine",
-    "refinement",
+    "measurements",
     "matching",
     "detection",
     "descriptors",
+    "learning",
     "features",
     "mrf",
-    "measurements",
     "files",
-    "volume",
-    "request",
-    "renaming",
-    "landmarks",
     "anatomy",
-    "chances",
+    "geometry",
+    "workers",
+    "saveable",
     "threads",
     "progress",
     "errors",
@@ -56,6 +51,8 @@ def imported_names(path):
 
 def own_imports(path):
     """The package's public names are not among them: taking one from `__init__` would hide its layer."""
+    if path == PACKAGE / "__init__.py":  # it names them for type checkers only
+        return set()
     names = [name.removeprefix("vertebra_mrf.") for name in imported_names(path) if name.startswith("vertebra_mrf.")]
     return {name if name in MODULES else name.rpartition(".")[0] for name in names if name != "__version__"}
 

@@ -6,7 +6,8 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.matching.examples import MatchExample
 from vertebra_mrf.matching.matcher import train_matcher
 from vertebra_mrf.matching.qualities import posterior_costs
-from vertebra_mrf.matching.settings import GUIDED_SETTINGS, SETTINGS, MatchSettings
+from vertebra_mrf.matching.settings import SETTINGS, MatchSettings
+from vertebra_mrf.methods.spine.settings import GUIDED_SETTINGS
 
 SHAPE = {"top": (0, 0, 12), "bottom": (0, 0, -12), "side": (16, 0, 0)}
 

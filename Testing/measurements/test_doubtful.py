@@ -9,12 +9,12 @@ import SimpleITK as sitk
 import vertebra_mrf
 from support.scan_files import write_dicom_series
 from support.small_scans import patient, read_table
+from vertebra_mrf.anatomy.landmarks import Localization, as_point
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.files.markups import write_landmarks
-from vertebra_mrf.landmarks import Localization, as_point
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 def changed(result, level, change):

@@ -7,15 +7,15 @@ from scipy.spatial.transform import Rotation
 
 from support.scan_files import voxel_centres
 from vertebra_mrf import measure
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra, as_point
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.cli import measure as command
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import read_case
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra, as_point
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.measurements.density import mean_density_hu
 from vertebra_mrf.measurements.results import COLUMNS
 from vertebra_mrf.measurements.run import measure_landmarks
-from vertebra_mrf.volume.grid import Volume, affine
 
 BOX = {"PS": (0, 15, 12), "AS": (0, -15, 12), "PI": (0, 15, -12), "AI": (0, -15, -12)}
 BOX |= {"LT": (35, 35, 5), "RT": (-35, 35, 5)}
@@ -88,7 +88,7 @@ def test_points_in_one_place_give_no_ratio_or_angle():
 
 
 def test_density_leaves_out_the_cortex():
-    grid = Volume(np.empty((80, 100, 100)), affine(np.eye(3), np.array([-50, -50, -40])))
+    grid = Volume(np.empty((80, 100, 100)), from_matvec(np.eye(3), np.array([-50, -50, -40])))
     own = np.abs(Rotation.from_euler("x", 25, degrees=True).inv().apply(voxel_centres(grid).reshape(-1, 3)))
     voxels = np.select([(own < (17, 12, 9)).all(axis=1), (own < (20, 15, 12)).all(axis=1)], [140, 700], -80)
     ct, body = Volume(voxels.reshape(80, 100, 100), grid.ijk_to_lps), vertebra("L1", turn=(25, 0, 0))

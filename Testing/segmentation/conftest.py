@@ -6,7 +6,7 @@ from support.demo_cases import save_demo_case
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.files.images import write_volume
 from vertebra_mrf.files.ownership import write_outputs
-from vertebra_mrf.model import load_model
+from vertebra_mrf.methods.model import load_model
 from vertebra_mrf.segmentation.training import train_appearance
 from vertebra_mrf.segmentation.writing import encode_seeds, encode_segmentation
 from vertebra_mrf.segmenting import fit_scan

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import read_case, save_case
 from vertebra_mrf.files.images import to_sitk, write_volume
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.masks import checked_mask
-from vertebra_mrf.volume.grid import Volume, affine
 
-GRID = affine(np.diag([1.0, 1.5, 2.0]), np.array([-3.0, -4.0, -5.0]))
+GRID = from_matvec(np.diag([1.0, 1.5, 2.0]), np.array([-3.0, -4.0, -5.0]))
 LABELS = np.random.default_rng(0).integers(19, 23, (7, 8, 9), dtype=np.uint8)
 
 

@@ -7,11 +7,11 @@ import vtk
 from vtk.util import numpy_support
 
 from support.slicer_host.core import load_volume, start_scene
-from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.files.ownership import holds_other_work
+from vertebra_mrf.geometry.frames import flip_ras_lps
+from vertebra_mrf.geometry.volume import apply_affine
 from vertebra_mrf.segmentation.labelling import dice
-from vertebra_mrf.volume.grid import transformed
 
 
 @pytest.fixture
@@ -62,8 +62,8 @@ def test_transform_box_and_surface_arrive_in_place(scene, phantom_written, phant
     seed = phantom_fitted.seeds().vertebrae[1]
     transform = read(scene, phantom_written / "L5.tfm", "vtkMRMLTransformNode", slicer.vtkMRMLTransformStorageNode())
     model_points = np.random.default_rng(0).normal(0, 20, (5, 3))
-    placed_ras = transformed(slicer.util.arrayFromTransformMatrix(transform), flip_ras_lps(model_points))
-    assert flip_ras_lps(placed_ras) == pytest.approx(transformed(seed.model_to_lps, model_points), abs=1e-3)
+    placed_ras = apply_affine(slicer.util.arrayFromTransformMatrix(transform), flip_ras_lps(model_points))
+    assert flip_ras_lps(placed_ras) == pytest.approx(apply_affine(seed.model_to_lps, model_points), abs=1e-3)
 
     surface = read(scene, phantom_written / "L5.ply", "vtkMRMLModelNode", slicer.vtkMRMLModelStorageNode())
     assert flip_ras_lps(slicer.util.arrayFromModelPoints(surface)) == pytest.approx(seed.vertices_lps, abs=0.01)

@@ -5,16 +5,16 @@ import pytest
 import SimpleITK as sitk
 
 from vertebra_mrf import InputError, segment
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra, as_point
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.evaluation.overlap import compare_labels
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.files.images import read_volume, write_volume
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra, as_point
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.labelling import dice, label_map
 from vertebra_mrf.segmentation.training import train_appearance
 from vertebra_mrf.segmenting import fit_scan
-from vertebra_mrf.volume.grid import Volume, affine
-from vertebra_mrf.volume.sampling import sample
 
 
 def mean_dice(case, labels):
@@ -58,7 +58,7 @@ def test_ribs_stay_out(spine_ct):
 
 def test_the_voxel_order_does_not_matter(phantom_fitted, phantom):
     volume = phantom_fitted.volume
-    turn = affine(np.array([[0, 0, -1.0], [0, 1, 0], [1, 0, 0]]), np.array([volume.size_ijk[0] - 1, 0, 0]))
+    turn = from_matvec(np.array([[0, 0, -1.0], [0, 1, 0], [1, 0, 0]]), np.array([volume.size_ijk[0] - 1, 0, 0]))
     other = Volume(volume.voxels_kji[:, :, ::-1].T, volume.ijk_to_lps @ turn)
     labels = segment(other, phantom.landmarks_path).labels.voxels_kji
     assert np.mean(labels.T[:, :, ::-1] != phantom_fitted.labels.voxels_kji) < 2e-3
@@ -135,7 +135,7 @@ def test_a_model_without_masks_borrows_the_bundled_one(spine_ct, unseen, small_m
     ("spoil", "message"),
     [
         (lambda voxels, grid: (voxels[1:], grid), "not on the grid"),
-        (lambda voxels, grid: (voxels, grid @ affine(np.eye(3), np.ones(3))), "not on the grid"),
+        (lambda voxels, grid: (voxels, grid @ from_matvec(np.eye(3), np.ones(3))), "not on the grid"),
         (lambda voxels, grid: (np.minimum(voxels, 1), grid), "names no vertebra"),
         (lambda voxels, grid: (voxels * 0.7, grid), "not a label map"),
         (lambda voxels, grid: (voxels - (voxels > 0), grid), "does not have L4"),
@@ -163,7 +163,7 @@ def test_the_command_segments_a_bare_ct(spine_ct, tmp_path, capsys):
 def test_the_commands_statuses_without_a_result(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     water = np.pad(np.random.default_rng(0).normal(30, 15, (60, 60, 60)), 5, constant_values=-1000).astype(np.int16)
-    write_volume("water.nii.gz", Volume(water, affine(2 * np.eye(3), np.zeros(3))))
+    write_volume("water.nii.gz", Volume(water, from_matvec(2 * np.eye(3), np.zeros(3))))
     assert main(["segment", "water.nii.gz", "-o", "out.seg.nrrd"]) == 1
     for wrong in ([], ["-o", "out.png"], ["-o", "water.nii.gz"], ["--seeds", "water.nii.gz"]):
         assert main(["segment", "water.nii.gz", *wrong]) == 2

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from vertebra_mrf.geometry.mesh import Topology, enclosed, isosurface
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.correspondence import similarity
 from vertebra_mrf.segmentation.edges import edge_targets
 from vertebra_mrf.segmentation.labelling import label_map
-from vertebra_mrf.segmentation.mesh import Topology, enclosed, isosurface
 from vertebra_mrf.segmentation.modes import principal_modes
-from vertebra_mrf.volume.grid import Volume, affine
 
 GRIDS = {
     "plain": np.eye(3),
@@ -17,7 +17,7 @@ GRIDS = {
 
 
 def grid_and_points(linear):
-    grid = Volume(np.zeros((44, 46, 48)), affine(linear, -linear @ (23.5, 22.5, 21.5)))
+    grid = Volume(np.zeros((44, 46, 48)), from_matvec(linear, -linear @ (23.5, 22.5, 21.5)))
     return grid, grid.to_lps(np.indices(grid.voxels_kji.shape)[::-1].transpose(1, 2, 3, 0))
 
 
@@ -74,7 +74,7 @@ def test_edge_targets_are_signed_distances_to_where_the_normal_leaves_the_mask()
 def test_similarity_recovers_a_known_one():
     points = np.random.default_rng(0).normal(size=(20, 3))
     linear = 1.3 * Rotation.from_rotvec([0.3, -1, 0.5]).as_matrix()
-    assert similarity(points, points @ linear.T + (1, 2, 3)) == pytest.approx(affine(linear, np.array([1, 2, 3])))
+    assert similarity(points, points @ linear.T + (1, 2, 3)) == pytest.approx(from_matvec(linear, np.array([1, 2, 3])))
 
 
 def test_modes_reproduce_the_covariance_and_stop_at_its_rank():

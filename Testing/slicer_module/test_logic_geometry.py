@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.core import load_volume
 from vertebra_mrf.files.images import read_volume
-from vertebra_mrf.volume.grid import affine
-from vertebra_mrf.volume.sampling import sample
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import from_matvec
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
 
 FLIP = np.array([-1, -1, 1])
@@ -19,7 +19,7 @@ FLIP = np.array([-1, -1, 1])
 def linear(scene, volume):
     node = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
     turn = Rotation.from_euler("xyz", [8, -5, 12], degrees=True).as_matrix()
-    slicer.util.updateTransformMatrixFromArray(node, affine(turn, np.array([40.0, -25.0, 70.0])))
+    slicer.util.updateTransformMatrixFromArray(node, from_matvec(turn, np.array([40.0, -25.0, 70.0])))
     return node
 
 
@@ -100,7 +100,7 @@ def test_landmarks_follow_a_changed_transform_and_hardening_is_no_edit(scene, lo
     before = logic.getVertebra(node)
     node.HardenTransform()
     node.SetAndObserveTransformNodeID(transform.GetID())
-    slicer.util.updateTransformMatrixFromArray(transform, affine(np.eye(3), np.array([0.0, 0.0, 9.0])))
+    slicer.util.updateTransformMatrixFromArray(transform, from_matvec(np.eye(3), np.array([0.0, 0.0, 9.0])))
     after = logic.getVertebra(node)
     np.testing.assert_allclose(after.points_lps["PS"] - before.points_lps["PS"], [0, 0, 9], atol=1e-6)
     assert {mark.origin for mark in after.landmarks} == {"predicted"}

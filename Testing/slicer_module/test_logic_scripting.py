@@ -12,13 +12,13 @@ import vtk
 
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.desktop import MODULE_FOLDER
+from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.api.localizing import localize
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import read_volume
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
-from vertebra_mrf.landmarks import Localization
-from vertebra_mrf.localizing import localize
+from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.segmenting import make_seeds, segment
-from vertebra_mrf.volume.sampling import sample
 from VertebraMRFLocalizerLib.logic.jobs import OverwriteError
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
 

@@ -7,10 +7,10 @@ import slicer
 
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.core import load_volume
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.files.markups import read_landmarks, write_landmarks
-from vertebra_mrf.landmarks import Localization
-from vertebra_mrf.renaming import NAME_DOUBT
 
 FLIP = np.array([-1, -1, 1])
 
@@ -65,7 +65,7 @@ def test_a_row_centres_and_turns_the_views(ct, user, lumbar, desktop):
 
 def test_stepping_through_doubtful_vertebrae_and_renaming(ct, user, lumbar, tmp_path):
     a, b, c, d = read_landmarks(lumbar.landmarks_path).vertebrae
-    b = replace(b, review_reasons=(f"{NAME_DOUBT}: no rib in view.",), runner_up_level="L2")
+    b = replace(b, review_reasons=(Doubt("level-unanchored", other="L2"),), runner_up_level="L2")
     d = replace(d, review_reasons=("It is cut off.",))
     write_landmarks(tmp_path / "doubt.mrk.json", Localization((a, b, c, d)))
     user.click("Import…", str(tmp_path / "doubt.mrk.json"))

@@ -9,8 +9,8 @@ import slicer
 from PySide6 import QtWidgets
 
 from support.slicer_host.cases import write_case
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.files.markups import write_landmarks
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 
 
 def test_one_click_segments_a_bare_ct(ct, user, desktop):

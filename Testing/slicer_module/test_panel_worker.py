@@ -68,8 +68,9 @@ def test_cancel_also_stops_the_process_behind_slicers_launcher(ct, user, tmp_pat
 
 def test_the_worker_ends_when_slicer_crashes(lumbar, tmp_path):
     script = (
-        "import os, sys; from VertebraMRFLocalizerLib.worker import exchange, process, tasks;"
-        "worker = process.Worker(exchange.Order(tasks.Train(tasks.Recipe(sys.argv[1]), sys.argv[2])));"
+        "import os, sys; from vertebra_mrf.workers.process import Worker;"
+        "from VertebraMRFLocalizerLib.worker import tasks;"
+        "worker = Worker(sys.executable, own_group=True); worker.submit(tasks.Train(sys.argv[1], {}, sys.argv[2]).run);"
         "print(worker.process.pid, flush=True); sys.stdin.read(); os._exit(1)"
     )
     command = [sys.executable, "-c", script, lumbar.volume_path.parent, tmp_path / "model.vmrf"]

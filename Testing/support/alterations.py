@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vertebra_mrf.landmarks import as_point
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.anatomy.landmarks import as_point
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 
 def moved(case, volume, matrix):
@@ -25,7 +25,7 @@ def moved(case, volume, matrix):
 
 
 def turned(case, volume, axis, degrees):
-    return moved(case, volume, affine(Rotation.from_euler(axis, degrees, degrees=True).as_matrix(), np.zeros(3)))
+    return moved(case, volume, from_matvec(Rotation.from_euler(axis, degrees, degrees=True).as_matrix(), np.zeros(3)))
 
 
 def noisy(case, volume, sigma_hu):

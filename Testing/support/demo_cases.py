@@ -1,7 +1,7 @@
 """Labelled cases from the demo's spine, for tests that need a data set but no real patient."""
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.files.dataset import read_case, save_case
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 
 
 def as_placed(localization, levels=None):

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from vertebra_mrf.anatomy.codes import THESIS_CODES
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra, as_point
-from vertebra_mrf.presets.gvf_plane import moved_volume
-from vertebra_mrf.volume.grid import AIR_HU, Volume, affine
-from vertebra_mrf.volume.sampling import resample_box
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra, as_point
+from vertebra_mrf.geometry.sampling import resample_box
+from vertebra_mrf.geometry.volume import AIR_HU, Volume, from_matvec
+from vertebra_mrf.methods.gvf.plane import moved_volume
 
 CHAIN = ("T9", "T10", "T11", "T12", "L1")
 SLICE_PIXELS = 512
@@ -41,4 +41,4 @@ def free_points(points_lps):
 def turned(volume, degrees):
     """The volume rotated about the z axis, and the rotation."""
     turn = Rotation.from_euler("z", degrees, degrees=True).as_matrix()
-    return moved_volume(volume, affine(turn, np.zeros(3))), turn
+    return moved_volume(volume, from_matvec(turn, np.zeros(3))), turn

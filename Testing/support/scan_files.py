@@ -8,10 +8,10 @@ import pydicom
 from pydicom.dataset import Dataset, FileDataset, FileMetaDataset
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, generate_uid
 
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
-GRID = affine(np.diag([0.8, 1.2, 2.5]), np.array([-11.0, 7.0, -40.0]))
-TILTED_GRID = affine(np.array([[0.8, 0, 0], [0, 1.2 * 0.96, 0], [0, -1.2 * 0.28, 2.5]]), GRID[:3, 3])
+GRID = from_matvec(np.diag([0.8, 1.2, 2.5]), np.array([-11.0, 7.0, -40.0]))
+TILTED_GRID = from_matvec(np.array([[0.8, 0, 0], [0, 1.2 * 0.96, 0], [0, -1.2 * 0.28, 2.5]]), GRID[:3, 3])
 
 
 def ramp_at(points_lps):

@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 def patient(demo_volume, number=0):

@@ -1,7 +1,7 @@
 """A scan to try the program on, with no download and no patient."""
 
-from vertebra_mrf.model import load_model
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.methods.model import load_model
 
 
 def synthetic_spine() -> Volume:

@@ -1,20 +1,21 @@
 """Segmenting a CT: the functions behind the command, the Python interface and Slicer's panel."""
 
-from vertebra_mrf.checking import checked
+from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, region_of
+from vertebra_mrf.api.checking import checked
+from vertebra_mrf.api.localizing import localize
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.files.images import ImageSource, read_volume
 from vertebra_mrf.files.markups import read_landmarks
-from vertebra_mrf.landmarks import Localization
-from vertebra_mrf.localizing import localize
-from vertebra_mrf.model import Model, load_model
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.methods.model import Model, load_model
 from vertebra_mrf.progress import Progress, part, silent
-from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS, AppearanceModel
+from vertebra_mrf.segmentation.appearance import AppearanceModel
 from vertebra_mrf.segmentation.fitting import fit_vertebrae
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
 from vertebra_mrf.segmentation.scan import FittedScan
-from vertebra_mrf.volume.grid import Volume
 
 
 def segment(
@@ -72,7 +73,7 @@ def fit_landmarks(volume: Volume, localization: Localization, model: Model, prog
         raise InputError("The landmarks name no vertebra, so there is nothing to segment; label them like L3-PS.")
     fits = fit_vertebrae(volume, appearance, localization.vertebrae, progress)
     unknown = [v.level for v in localization.vertebrae if v.level in SEGMENTED_LEVELS]
-    unknown = [level for level in unknown if level[0] not in appearance.regions]
+    unknown = [level for level in unknown if region_of(level) not in appearance.regions]
     if unknown:
         notes += (f"The model has seen no mask of that part of the spine, so it left out {', '.join(unknown)}.",)
     return FittedScan(volume, fits, (*localization.notes, *notes))

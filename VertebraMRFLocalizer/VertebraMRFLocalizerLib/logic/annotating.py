@@ -6,18 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from vertebra_mrf.anatomy.checks import annotation_warnings
-from vertebra_mrf.anatomy.codes import STANDARD_CODES, THESIS_CODES, codes_at
-from vertebra_mrf.anatomy.levels import USUAL_LEVELS, parse_level, usual_index
+from vertebra_mrf.anatomy.codes import STANDARD_CODES, THESIS_CODES
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
+from vertebra_mrf.anatomy.levels import USUAL_LEVELS, codes_at, parse_level, usual_index
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.labels import parse_label, vertebrae_of
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.correcting import withLandmarks
 from VertebraMRFLocalizerLib.logic.jobs import Job, blocking
 from VertebraMRFLocalizerLib.scene import landmarks, placing
 from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene, volumeOf
 from VertebraMRFLocalizerLib.scene.volumes import is2D, parentToWorld, requireImage, scanOf
-from VertebraMRFLocalizerLib.worker.exchange import Order
+from VertebraMRFLocalizerLib.worker.orders import Order
 from VertebraMRFLocalizerLib.worker.tasks import Localize
 
 _SUGGESTION_MARGIN_MM = 120.0
@@ -103,7 +104,7 @@ class Annotating(LogicBase):
         accepted = [replace(mark, origin="accepted") for mark in vertebra.landmarks if mark.origin == "predicted"]
         self._edit(node, withLandmarks(vertebra, accepted))
 
-    def annotationWarnings(self, node: Node) -> tuple[str, ...]:
+    def annotationWarnings(self, node: Node) -> tuple[Doubt, ...]:
         """Swapped points and implausible distances. A 2D image has no known orientation or scale, so it gets none."""
         vertebra = self.getVertebra(node)
         return () if is2D(volumeOf(node)) else annotation_warnings(vertebra.level, vertebra.points_lps)

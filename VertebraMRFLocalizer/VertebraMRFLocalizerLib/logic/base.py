@@ -5,15 +5,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vertebra_mrf.anatomy.landmarks import Localization, MatchStages, Vertebra
 from vertebra_mrf.files.atomic import PathLike
-from vertebra_mrf.landmarks import Localization, MatchStages, Vertebra
 from VertebraMRFLocalizerLib.scene import landmarks, results
 from VertebraMRFLocalizerLib.scene.choices import Choices, parameterNode
 from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.scene.opening import watchOpening
 
 if TYPE_CHECKING:
-    from vertebra_mrf.model import Model
+    from vertebra_mrf.methods.model import Model
 
 
 class LogicBase:
@@ -66,6 +66,6 @@ def _modelAt(path: str) -> "Model":
 
 @lru_cache(maxsize=1)
 def _load(path: str, modified: int) -> "Model":
-    from vertebra_mrf.localizing import load_model  # which also loads all that pinning a point needs
+    from vertebra_mrf.methods.model import load_model  # which also loads all that pinning a point needs
 
     return load_model(path or None)

@@ -5,17 +5,17 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, check_writable
-from vertebra_mrf.landmarks import Localization
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
 from VertebraMRFLocalizerLib.scene import results
 from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.scene.tables import addErrorPlot
 from VertebraMRFLocalizerLib.scene.volumes import addVolume, requireImage, scanOf
-from VertebraMRFLocalizerLib.worker.exchange import Order
-from VertebraMRFLocalizerLib.worker.tasks import CrossValidate, Inspect, Recipe, Report, SaveCase, Train
+from VertebraMRFLocalizerLib.worker.orders import Order
+from VertebraMRFLocalizerLib.worker.tasks import CrossValidate, Inspect, Report, SaveCase, Train
 
 _CASE = "VertebraMRF.case"
 _DATASET = "VertebraMRF.dataset"
@@ -81,9 +81,9 @@ class Building(LogicBase):
 
     def presetSettings(self, preset: str) -> dict[str, Any]:
         """A preset's own values of the thesis's settings, by name."""
-        from vertebra_mrf.training.recipe import PRESET_SETTINGS
+        from vertebra_mrf.methods.presets import method_named
 
-        return asdict(PRESET_SETTINGS[preset])
+        return asdict(method_named(preset).settings)
 
     def buildModelJob(
         self,
@@ -104,7 +104,9 @@ class Building(LogicBase):
             self.useModel(output)
             return report
 
-        return Job(Order(Train(Recipe(str(dataset), preset, levels, settings), str(output))), finish)
+        return Job(
+            Order(Train(str(dataset), {"preset": preset, "levels": levels, "settings": settings}, str(output))), finish
+        )
 
     buildModel = blocking(buildModelJob)
 
@@ -118,7 +120,7 @@ class Building(LogicBase):
         settings: dict[str, Any] | None = None,
     ) -> Job[tuple[Node, Node]]:
         """Measure the errors on patients left out of training, as a table node and a plot chart node."""
-        task = CrossValidate(Recipe(str(dataset), preset, levels, settings), folds)
+        task = CrossValidate(str(dataset), {"preset": preset, "levels": levels, "settings": settings}, folds)
         return Job(Order(task), lambda report: addErrorPlot(f"Errors of preset {preset}, {folds} folds", report.rows))
 
     crossValidate = blocking(crossValidateJob)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra, as_point
+from vertebra_mrf.anatomy.renaming import rename
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
-from vertebra_mrf.renaming import NAME_DOUBT, rename
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import OverwriteError
 from VertebraMRFLocalizerLib.scene import landmarks, names, results, views
@@ -75,7 +75,7 @@ class Correcting(LogicBase):
 
     def _refit(self, node: Node, vertebra: Vertebra) -> None:
         """Every point that the user placed or accepted holds, whether or not it is pinned."""
-        from vertebra_mrf.localizing import refit
+        from vertebra_mrf.api.localizing import refit
 
         landmarks.writeVertebra(node, vertebra)
         free = {mark.code for mark in vertebra.landmarks if mark.origin == "predicted"}
@@ -84,10 +84,9 @@ class Correcting(LogicBase):
         held = [replace(m, pinned=True) for m in vertebra.landmarks if m.code not in free and m.position_lps]
         scan = scanOf(volumeOf(node), np.array(list(vertebra.points_lps.values())), _REFIT_MARGIN_MM)
         solved = refit(scan.in_world(), withLandmarks(vertebra, held), self.getModel())
-        reasons = [reason for reason in vertebra.review_reasons if reason.startswith(NAME_DOUBT)]
-        reasons += [reason for reason in solved.review_reasons if not reason.startswith(NAME_DOUBT)]
+        reasons = vertebra.level_doubts + solved.point_doubts
         vertebra = withLandmarks(vertebra, [mark for mark in solved.landmarks if mark.code in free])
-        landmarks.writeVertebra(node, replace(vertebra, confidence=solved.confidence, review_reasons=tuple(reasons)))
+        landmarks.writeVertebra(node, replace(vertebra, confidence=solved.confidence, review_reasons=reasons))
 
 
 def withLandmarks(vertebra: Vertebra, marks: Sequence[Landmark]) -> Vertebra:

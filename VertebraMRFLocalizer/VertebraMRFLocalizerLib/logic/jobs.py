@@ -1,5 +1,6 @@
 """Long work that a script can wait for, and that a widget can run in a worker process."""
 
+import logging
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -8,10 +9,11 @@ import numpy as np
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.progress import Progress, silent
+from vertebra_mrf.workers.process import Worker, WorkerError
 from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene
 from VertebraMRFLocalizerLib.scene.volumes import parentToWorld
-from VertebraMRFLocalizerLib.worker.exchange import Order
-from VertebraMRFLocalizerLib.worker.process import Worker
+from VertebraMRFLocalizerLib.worker.orders import Order
+from VertebraMRFLocalizerLib.worker.tasks import interpreter
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -52,7 +54,12 @@ class Job(Generic[T]):
         return self.result
 
     def start(self) -> None:
-        self.worker = Worker(self._order)
+        self.worker = Worker(interpreter(), own_group=True)
+        try:
+            self.worker.submit(self._order.run)
+        except InputError:
+            self.cancel()
+            raise
 
     def poll(self) -> bool:
         """True once `result` is there. If it raises, the worker has been stopped."""
@@ -62,9 +69,12 @@ class Job(Generic[T]):
         try:
             self._checkVolume()
             self.share, self.message = self.worker.progress()
-            running = self.worker.isRunning()
+            running = self.worker.is_busy()
             if not running:
                 self.result = self._finish(self.worker.result())
+        except WorkerError as error:
+            logging.error("The VertebraMRFLocalizer worker ended:\n%s", error.log)
+            raise
         finally:
             if not running:
                 self.cancel()

@@ -6,19 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import flip_ras_lps
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, usual_index
+from vertebra_mrf.anatomy.renaming import rename
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.markups import read_landmarks
-from vertebra_mrf.landmarks import Localization, Vertebra
-from vertebra_mrf.renaming import NAME_DOUBT, rename
+from vertebra_mrf.geometry.frames import flip_ras_lps
 from VertebraMRFLocalizerLib.logic.base import LogicBase
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
 from VertebraMRFLocalizerLib.scene import landmarks, results
 from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes
 from VertebraMRFLocalizerLib.scene.volumes import addVolume, requireImage, scanOf, toLps
-from VertebraMRFLocalizerLib.worker.exchange import Order
+from VertebraMRFLocalizerLib.worker.orders import Order
 from VertebraMRFLocalizerLib.worker.tasks import Localize
 
 _SAME_VERTEBRA_MM = 10.0
@@ -70,7 +71,7 @@ class Localizing(LogicBase):
 
     def importLandmarks(self, volumeNode: Node, source: PathLike | Node, *, overwrite: bool = False) -> list[Node]:
         """Take the volume's landmarks from a .mrk.json or .fcsv file, or copy them from a point list in the scene."""
-        from vertebra_mrf.checking import checked
+        from vertebra_mrf.api.checking import checked
 
         requireImage(volumeNode)
         if isinstance(source, str | os.PathLike):
@@ -131,6 +132,5 @@ def _fitName(new: Vertebra, others: list[Vertebra]) -> tuple[Vertebra, list[str]
 
 
 def _inDoubt(vertebra: Vertebra, level: str) -> Vertebra:
-    reasons = [reason for reason in vertebra.review_reasons if not reason.startswith(NAME_DOUBT)]
-    doubt = f"{NAME_DOUBT}: it was counted from its neighbours when a vertebra was added."
-    return replace(vertebra, level=level, runner_up_level=vertebra.level, review_reasons=(doubt, *reasons))
+    reasons = (Doubt("level-inserted"), *vertebra.point_doubts)
+    return replace(vertebra, level=level, runner_up_level=vertebra.level, review_reasons=reasons)

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
-from vertebra_mrf.landmarks import Localization
 from vertebra_mrf.measurements.results import Measurements
 from vertebra_mrf.segmentation.results import Segmentation
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
@@ -16,7 +16,7 @@ from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, nodesOf
 from VertebraMRFLocalizerLib.scene.segments import readSegmentation
 from VertebraMRFLocalizerLib.scene.tables import fillTable
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
-from VertebraMRFLocalizerLib.worker.exchange import Order
+from VertebraMRFLocalizerLib.worker.orders import Order
 from VertebraMRFLocalizerLib.worker.tasks import EXPORTED_FILES, Batch, Export, Report
 
 _MARGIN_MM = 20.0

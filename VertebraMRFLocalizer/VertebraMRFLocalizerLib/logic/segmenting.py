@@ -7,7 +7,7 @@ from VertebraMRFLocalizerLib.logic.jobs import Job, blocking
 from VertebraMRFLocalizerLib.scene import results, segments
 from VertebraMRFLocalizerLib.scene.nodes import Node, nodesOf
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
-from VertebraMRFLocalizerLib.worker.exchange import Order
+from VertebraMRFLocalizerLib.worker.orders import Order
 from VertebraMRFLocalizerLib.worker.tasks import Segment, Segmented
 
 

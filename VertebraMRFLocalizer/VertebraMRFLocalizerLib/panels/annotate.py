@@ -5,7 +5,7 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
-from vertebra_mrf.anatomy.codes import FULL_NAMES
+from vertebra_mrf.anatomy.codes import LANDMARK_TABLE, full_name
 from vertebra_mrf.anatomy.levels import LEVELS
 from VertebraMRFLocalizerLib.panels import controls
 from VertebraMRFLocalizerLib.panels.controls import form, row, section
@@ -95,7 +95,12 @@ class AnnotatePanel(Panel):
         self._prompt.text = self._promptText(nextCode, bool(suggested))
         self._hint.text = pointHint(nextCode or "")
         controls.showText(self._warnings, () if node is None else self.logic.annotationWarnings(node))
-        self._table.show([[code, FULL_NAMES.get(code, ""), pointState(marks.get(code))] for code in self._codes])
+        self._table.show(
+            [
+                [code, full_name(code) if code in LANDMARK_TABLE else "", pointState(marks.get(code))]
+                for code in self._codes
+            ]
+        )
         self._place.widget.checked = placing.isPlacing(node)
 
         scan, named = self.needsScan(), (self._codes, _("Type the names of your points first."))
@@ -120,7 +125,8 @@ class AnnotatePanel(Panel):
 
     def _promptText(self, nextCode: str | None, suggested: bool) -> str:
         if nextCode is not None:
-            return _("Next: {point}").format(point=f"{self.choices.level} {FULL_NAMES.get(nextCode, nextCode)}".strip())
+            name = full_name(nextCode) if nextCode in LANDMARK_TABLE else nextCode
+            return _("Next: {point}").format(point=f"{self.choices.level} {name}".strip())
         if suggested:
             return _("Drag any suggested point that is off, then Accept.")
         return _("All points are placed.") if self._codes else _("Type the names of your points.")

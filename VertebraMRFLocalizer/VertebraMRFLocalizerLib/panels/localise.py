@@ -3,13 +3,13 @@
 import qt
 from slicer.i18n import tr as _
 
+from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS
-from vertebra_mrf.landmarks import Vertebra
 from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.controls import row, section
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
-from VertebraMRFLocalizerLib.panels.wording import pointState
+from VertebraMRFLocalizerLib.panels.wording import pointState, sentences
 from VertebraMRFLocalizerLib.scene import views
 from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.scene.placing import PointPicker
@@ -123,7 +123,7 @@ class LocalisePanel(Panel):
         super().pointsMoved(node)
 
     def _showChosen(self, vertebra: Vertebra | None) -> None:
-        lines = list(vertebra.review_reasons) if vertebra else []
+        lines = sentences(vertebra.review_reasons) if vertebra else []
         if vertebra and lines and vertebra.runner_up_level:
             lines.append(_("Runner-up: {level}.").format(level=vertebra.runner_up_level))
         controls.showText(self._reasons, lines)
@@ -201,4 +201,4 @@ def _cells(node: Node, vertebra: Vertebra) -> list[str]:
     chances = (vertebra.confidence, vertebra.level_confidence)
     shares = [f"{min(chance, 0.99):.0%}" if predicted else "" for chance in chances]  # a model is never certain
     points = f"{len(vertebra.points_lps)}/{node.GetNumberOfControlPoints()}"
-    return [vertebra.level or _("Free names"), points, *shares, " ".join(vertebra.review_reasons)]
+    return [vertebra.level or _("Free names"), points, *shares, " ".join(sentences(vertebra.review_reasons))]

@@ -7,6 +7,7 @@ from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.controls import row, section
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
+from VertebraMRFLocalizerLib.panels.wording import sentences
 from VertebraMRFLocalizerLib.scene import segments, views
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
@@ -55,10 +56,11 @@ class SegmentPanel(Panel):
             else _("This scan has no landmarks yet, so it will be localised first.")
         )
         controls.showText(self._notes, notes)
-        rows = [[v.level, f"{v.volume_ml:.1f}", " ".join(v.review_reasons)] for v in self._findings]
+        rows = [[v.level, f"{v.volume_ml:.1f}", " ".join(sentences(v.review_reasons))] for v in self._findings]
         self._table.show(rows, [cells[0] for cells in rows])
         controls.showText(
-            self._reasons, self._findings[self._table.current].review_reasons if self._table.current >= 0 else ()
+            self._reasons,
+            sentences(self._findings[self._table.current].review_reasons) if self._table.current >= 0 else (),
         )
         for button in (self._segment, self._seeds):
             button.require(self.needsScan(), self.needsIdle())

@@ -9,10 +9,10 @@ import slicer
 from slicer.i18n import tr as _
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.workers.process import WorkerError
 from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError
 from VertebraMRFLocalizerLib.logic.module import VertebraMRFLocalizerLogic
 from VertebraMRFLocalizerLib.panels import controls
-from VertebraMRFLocalizerLib.worker.process import WorkerError
 
 _POLL_MS = 50
 

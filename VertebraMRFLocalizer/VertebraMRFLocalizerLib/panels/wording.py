@@ -1,8 +1,12 @@
 """Words for landmarks and measurements, in the user's language."""
 
-from slicer.i18n import tr as _
+from collections.abc import Iterable
 
-from vertebra_mrf.landmarks import Landmark
+from slicer.i18n import tr as _
+from slicer.i18n import translate
+
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Landmark
 
 
 def pointState(mark: Landmark | None) -> str:
@@ -27,3 +31,7 @@ def pointHint(code: str) -> str:
 def measurementTitle(name: str) -> str:
     titles = {"kyphosis_t4_t12": _("Kyphosis, T4 to T12"), "lordosis_l1_s1": _("Lordosis, L1 to S1")}
     return titles.get(name, name.replace("_", " ").capitalize())
+
+
+def sentences(doubts: Iterable[Doubt]) -> list[str]:
+    return [doubt.worded(lambda text: translate("vertebra_mrf.anatomy.doubts", text)) for doubt in doubts]

@@ -8,8 +8,8 @@ import vtk
 from vtk.util import numpy_support
 
 from vertebra_mrf.anatomy.codes import CORNERS
-from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.anatomy.levels import LEVELS, level_colour
+from vertebra_mrf.geometry.frames import unit
 from VertebraMRFLocalizerLib.scene.landmarks import readVertebra
 from VertebraMRFLocalizerLib.scene.meshes import meshOf
 from VertebraMRFLocalizerLib.scene.nodes import Node, helperNode, isInScene, removeNodes, volumeOf

@@ -13,11 +13,12 @@ import numpy as np
 import slicer
 
 from vertebra_mrf.anatomy.codes import STANDARD_CODES
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.anatomy.levels import LEVELS, level_colour
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.descriptions import description_of
 from vertebra_mrf.files.labels import parse_label, vertebrae_of
-from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
 from VertebraMRFLocalizerLib.scene.names import nameAfter, setName
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, carry, isInScene, nodesOf, volumeOf
 from VertebraMRFLocalizerLib.scene.volumes import toLps, toWorld
@@ -27,7 +28,6 @@ KIND = "landmarks"
 _LEVEL = "VertebraMRF.level"
 _CENTRE = "VertebraMRF.centre"
 _WRITTEN = "VertebraMRF.written"  # where each point was put, which shows an edit even if nobody was watching
-_OVERWRITTEN = "Another scan's points replaced these when the scene was saved; they were put back without their marks."
 
 _parse = lru_cache(maxsize=128)(vertebrae_of)  # while one point is dragged, all lists are read again and again
 
@@ -141,7 +141,7 @@ def restoreOverwritten(nodes: list[Node]) -> None:
         if node is not owner and volumeOf(node) is not None and movedCodes(node):
             written = json.loads(node.GetAttribute(_WRITTEN) or "{}")
             marks = (Landmark(code, as_point(fromLocal(node, at[0])), "predicted") for code, at in written.items())
-            writeVertebra(node, Vertebra(levelOf(node), tuple(marks), review_reasons=(_OVERWRITTEN,)), ())
+            writeVertebra(node, Vertebra(levelOf(node), tuple(marks), review_reasons=(Doubt("restored"),)), ())
 
 
 def toLocal(node: Node, points_lps: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from vertebra_mrf.landmarks import Localization, MatchStages, Vertebra
+from vertebra_mrf.anatomy.landmarks import Localization, MatchStages, Vertebra
 from VertebraMRFLocalizerLib.scene.landmarks import addVertebra, fromLocal, landmarkNodes, readVertebra, toLocal
 from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,12 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
+from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
 from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS, level_colour
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, SegmentedVertebra, VertebraSeed
 from vertebra_mrf.segmentation.terminology import terminology_entry
-from vertebra_mrf.volume.grid import Volume, affine
 from VertebraMRFLocalizerLib.scene.meshes import surfaceOf
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, nodesOf, removeNodes
 from VertebraMRFLocalizerLib.scene.volumes import FLIP, isWarped, parentToWorld, toWorld
@@ -30,7 +31,10 @@ def addSegmentation(volumeNode: Node, segmentation: Segmentation) -> Node:
     """An earlier segmentation may hold the user's edits, so it is hidden and not replaced."""
     labels = {vertebra.level: vertebra.label for vertebra in segmentation.vertebrae}
     node = _addSegments(volumeNode, SEGMENTATION, "vertebrae", segmentation.labels, labels)
-    findings = [asdict(vertebra) for vertebra in segmentation.vertebrae], segmentation.notes
+    findings = (
+        [vars(v) | {"review_reasons": list(map(Doubt.stored, v.review_reasons))} for v in segmentation.vertebrae],
+        segmentation.notes,
+    )
     node.SetAttribute(_FINDINGS, json.dumps(findings, default=float))
     node.GetDisplayNode().SetOpacity2DFill(0.25)
     node.CreateClosedSurfaceRepresentation()
@@ -40,7 +44,9 @@ def addSegmentation(volumeNode: Node, segmentation: Segmentation) -> Node:
 def findingsOf(node: Node) -> tuple[list[SegmentedVertebra], list[str]]:
     """The vertebrae as they were when the segmentation was made, and the notes."""
     vertebrae, notes = json.loads(node.GetAttribute(_FINDINGS))
-    return [SegmentedVertebra(**fields) for fields in vertebrae], notes
+    return [
+        SegmentedVertebra(**fields | {"review_reasons": as_doubts(fields["review_reasons"])}) for fields in vertebrae
+    ], notes
 
 
 def readSegmentation(node: Node) -> Segmentation | None:
@@ -63,7 +69,7 @@ def readSegmentation(node: Node) -> Segmentation | None:
         return None
     numbers = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
     image.GetImageToWorldMatrix(matrix)
-    corner = affine(np.eye(3), np.array(image.GetExtent()[::2]))
+    corner = from_matvec(np.eye(3), np.array(image.GetExtent()[::2]))
     ijk_to_lps = FLIP @ parentToWorld(node) @ slicer.util.arrayFromVTKMatrix(matrix) @ corner
     labels = np.array([0, *(VERSE_IDS[level] for level in levels.values())], np.uint8)[numbers]
     found = {vertebra.level: vertebra for vertebra in findingsOf(node)[0]}  # the ids are the levels as first found
@@ -133,7 +139,7 @@ def _addShapes(volumeNode: Node, seed: VertebraSeed) -> None:
     slicer.util.updateTransformMatrixFromArray(transform, FLIP @ seed.model_to_lps @ FLIP)
     roi = add("vtkMRMLMarkupsROINode", "ROI")
     roi.SetSize(seed.roi_size_mm.tolist())
-    placement = FLIP @ affine(seed.roi_axes, seed.roi_centre_lps) @ FLIP
+    placement = FLIP @ from_matvec(seed.roi_axes, seed.roi_centre_lps) @ FLIP
     roi.SetAndObserveObjectToNodeMatrix(slicer.util.vtkMatrixFromArray(placement))
     roi.GetDisplayNode().SetSelectedColor(*level_colour(seed.level))
     roi.SetDisplayVisibility(False)  # a box round every vertebra would hide them all

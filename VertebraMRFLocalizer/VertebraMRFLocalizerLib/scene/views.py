@@ -5,8 +5,8 @@ import math
 import numpy as np
 import slicer
 
-from vertebra_mrf.anatomy.frames import frame_of
-from vertebra_mrf.landmarks import Vertebra
+from vertebra_mrf.anatomy.landmarks import Vertebra
+from vertebra_mrf.anatomy.poses import pose_of
 from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.scene.volumes import FLIP, is2D, toWorld
 
@@ -63,9 +63,9 @@ def showSpine(volumeNode: Node, vertebrae: tuple[Vertebra, ...]) -> None:
 
 def showVertebra(volumeNode: Node, vertebra: Vertebra) -> None:
     """Centre the views on the body and turn them to its own axes."""
-    frame = None if is2D(volumeNode) else frame_of(vertebra.points_lps)
-    if frame is not None:
-        _point(toWorld(volumeNode, frame[0]), FLIP[:3, :3] @ frame[1] @ FLIP[:3, :3], _VERTEBRA_VIEW_MM)
+    pose = None if is2D(volumeNode) else pose_of(vertebra.points_lps)
+    if pose is not None:
+        _point(toWorld(volumeNode, pose.centre_lps), FLIP[:3, :3] @ pose.axes @ FLIP[:3, :3], _VERTEBRA_VIEW_MM)
     elif vertebra.centre_lps is not None:
         showPoint(volumeNode, vertebra.centre_lps)
 

@@ -4,12 +4,12 @@ import numpy as np
 import slicer
 import vtk
 
-from vertebra_mrf.anatomy.frames import flip_ras_lps
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.frames import flip_ras_lps
+from vertebra_mrf.geometry.volume import Volume
 from VertebraMRFLocalizerLib.scene.names import freeName
 from VertebraMRFLocalizerLib.scene.nodes import Node, carry, isInScene
-from VertebraMRFLocalizerLib.worker.scans import Scan, Warp
+from VertebraMRFLocalizerLib.worker.scans import SceneScan, Warp
 
 FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
 """RAS to LPS or back, as a 4 x 4 matrix."""
@@ -31,16 +31,16 @@ def isWarped(volumeNode: Node) -> bool:
     return parent is not None and not parent.IsTransformToWorldLinear()
 
 
-def scanOf(volumeNode: Node, around_lps: np.ndarray | None = None, margin_mm: float = 0.0) -> Scan:
+def scanOf(volumeNode: Node, around_lps: np.ndarray | None = None, margin_mm: float = 0.0) -> SceneScan:
     """The scan, or the part within a margin of (n, 3) points. The voxels are a view of the node's."""
     requireImage(volumeNode)
     ijk_to_lps = np.linalg.inv(lpsToWorld(volumeNode)) @ _ijkToRAS(volumeNode)
     stored = Volume(slicer.util.arrayFromVolume(volumeNode), ijk_to_lps)
     if stored.voxels_kji.ndim == 4:  # a picture in colour
-        stored = Scan(stored).in_world()
+        stored = SceneScan(stored).in_world()
     if isWarped(volumeNode):
         return _warped(volumeNode, stored, around_lps, margin_mm)
-    return Scan(stored if around_lps is None else stored.crop(around_lps, margin_mm))
+    return SceneScan(stored if around_lps is None else stored.crop(around_lps, margin_mm))
 
 
 def lpsToWorld(volumeNode: Node) -> np.ndarray:
@@ -81,7 +81,7 @@ def _ijkToRAS(volumeNode: Node) -> np.ndarray:
     return parentToWorld(volumeNode) @ slicer.util.arrayFromVTKMatrix(matrix)
 
 
-def _warped(volumeNode: Node, stored: Volume, around_lps: np.ndarray | None, margin_mm: float) -> Scan:
+def _warped(volumeNode: Node, stored: Volume, around_lps: np.ndarray | None, margin_mm: float) -> SceneScan:
     """The stored grid, grown or cut to where the transform puts the scan, with the way back from there."""
     parent = volumeNode.GetParentTransformNode()
 
@@ -99,7 +99,7 @@ def _warped(volumeNode: Node, stored: Volume, around_lps: np.ndarray | None, mar
         grid = grid.crop(around_lps, margin_mm)
     knots = np.append(np.ceil(grid.size_ijk * grid.spacing_mm / _KNOT_MM)[:2] + 1, grid.size_ijk[2]).astype(int)
     source_lps = move(grid.to_lps(_lattice(grid.size_ijk, knots)), None, parent)
-    return Scan(stored.crop(source_lps, 5.0), Warp(grid.ijk_to_lps, grid.size_ijk, source_lps))
+    return SceneScan(stored.crop(source_lps, 5.0), Warp(grid.ijk_to_lps, grid.size_ijk, source_lps))
 
 
 def _lattice(size_ijk: np.ndarray, counts_ijk: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ import SimpleITK as sitk
 from vertebra_mrf.files.images import read_volume, suffix_of
 from vertebra_mrf.files.itk import ijk_to_lps_of, itk_name, read_voxels
 from vertebra_mrf.files.limits import check_size, truncated
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 def read_scan(path: Path) -> Volume:

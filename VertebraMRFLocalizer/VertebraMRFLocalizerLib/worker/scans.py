@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.sampling import sample
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Warp:
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class SceneScan:
     """Voxels as stored, and the non-linear transform that they are under, if any."""
 
     stored: Volume

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.landmarks import Localization
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress, part
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
-from vertebra_mrf.volume.grid import Volume
 
 EXPORTED_FILES = ("landmarks.mrk.json", "report.json", "picture.png", "segmentation.seg.nrrd", "seeds")
 
@@ -42,8 +42,8 @@ class Localize:
     pins_lps: dict[str, np.ndarray] | None = None
 
     def run(self, volume: Volume, progress: Progress) -> Localization:
-        from vertebra_mrf.localizing import localize
-        from vertebra_mrf.model import load_model
+        from vertebra_mrf.api.localizing import localize
+        from vertebra_mrf.methods.model import load_model
 
         model = load_model(self.model)
         pins = {code: point for code, point in (self.pins_lps or {}).items() if code in model.codes}
@@ -78,7 +78,7 @@ class Export:
     overwrite: bool
 
     def run(self, volume: Volume, progress: Progress) -> Report:
-        from vertebra_mrf.exporting import ScanResult
+        from vertebra_mrf.api.exporting import ScanResult
         from vertebra_mrf.files.ownership import write_outputs
         from vertebra_mrf.segmentation.writing import encode_seeds
         from vertebra_mrf.segmenting import make_seeds
@@ -129,43 +129,28 @@ class Inspect:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """What to learn from and how. `settings` overrides the thesis's settings by name."""
-
-    dataset: str
-    preset: str = "default"
-    levels: str | None = None
-    settings: dict[str, Any] | None = None
-
-    def arguments(self) -> dict[str, Any]:
-        """For the engine's `train` and `evaluate`."""
-        from vertebra_mrf.files.dataset import read_dataset
-        from VertebraMRFLocalizerLib.worker.cases import read_scan
-
-        return vars(self) | {"dataset": read_dataset(self.dataset, reader=read_scan)}
-
-
-@dataclass(frozen=True)
 class Train:
-    recipe: Recipe
+    dataset: str
+    options: dict[str, Any]
     output: str
 
     def run(self, progress: Progress) -> Report:
-        from vertebra_mrf.training.presets import train
+        from vertebra_mrf.api.training import train
 
-        train(output=self.output, progress=progress, **self.recipe.arguments())
+        train(_casesOf(self.dataset), self.output, progress=progress, **self.options)
         return Report(f"Built {Path(self.output).name}, which is now the current model.")
 
 
 @dataclass(frozen=True)
 class CrossValidate:
-    recipe: Recipe
+    dataset: str
+    options: dict[str, Any]
     folds: int
 
     def run(self, progress: Progress) -> Report:
-        from vertebra_mrf.evaluation.run import evaluate
+        from vertebra_mrf.api.evaluating import evaluate
 
-        evaluation = evaluate(folds=self.folds, progress=progress, **self.recipe.arguments())
+        evaluation = evaluate(_casesOf(self.dataset), folds=self.folds, progress=progress, **self.options)
         return Report(evaluation.text(), tuple(evaluation.rows()))
 
 
@@ -180,7 +165,7 @@ class Batch:
         from vertebra_mrf.cohort.run import run_batch
 
         _requireReaders(Path(self.folder))
-        # A batch talks to its workers through pipes and stops them by their ids, so no launcher may stand between.
+        # A batch stops its workers by their ids, so no launcher may stand between.
         python = shutil.which("python-real") or interpreter()
         result = run_batch(
             self.folder, self.output, model=self.model, segment=self.segment, python=python, progress=progress
@@ -194,9 +179,20 @@ def _requireReaders(folder: Path) -> None:
     from vertebra_mrf.files.images import suffix_of
     from vertebra_mrf.files.nifti import HEADER_SUFFIXES, NibabelMissingError
 
-    names = find_scans(folder) if folder.is_dir() and not find_spec("nibabel") else ()
-    if any(suffix_of(Path(name), (".nii", ".nii.gz", *HEADER_SUFFIXES)) for name in names):
+    suffixes = (".nii", ".nii.gz", *HEADER_SUFFIXES)
+    if (
+        folder.is_dir()
+        and not find_spec("nibabel")
+        and any(suffix_of(Path(name), suffixes) for name in find_scans(folder))
+    ):
         raise NibabelMissingError("The folder's NIfTI scans need the Python package nibabel; install it and try again.")
+
+
+def _casesOf(dataset: str) -> Any:
+    from vertebra_mrf.files.dataset import read_dataset
+    from VertebraMRFLocalizerLib.worker.cases import read_scan
+
+    return read_dataset(dataset, reader=read_scan)
 
 
 def _onGridOf(volume: Volume, labels: Volume) -> Volume:

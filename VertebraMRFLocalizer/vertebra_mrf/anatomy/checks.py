@@ -5,12 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS, TRANSVERSE_TIPS
-from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.levels import region_of
+from vertebra_mrf.geometry.frames import unit
 
 Points = Mapping[str, np.ndarray]
 
 _HEADWARD = np.array([0.0, 0.0, 1.0])
-_REGIONS = {"C": "cervical", "T": "thoracic", "L": "lumbar", "S": "lumbar"}
+_RANGE_COLUMNS = {"cervical": 0, "thoracic": 1, "lumbar": 2, "sacral": 2}
 _SLACK_MM = 1.0  # a collapsed wall or a thick slice must not read as a swap
 
 # Adult cervical, thoracic and lumbar ranges in mm, widened by about a third. A fracture can leave a wall very low.
@@ -25,59 +27,60 @@ _SPANS_MM = {
 }
 
 
-def annotation_warnings(level: str, points_lps: Points) -> tuple[str, ...]:
+def annotation_warnings(level: str, points_lps: Points) -> tuple[Doubt, ...]:
     """One sentence for each likely slip. `points_lps` is by code and may be partial; free names are not checked."""
-    if level[:1] not in _REGIONS:
+    if not level:
         return ()
     return (*swap_warnings(points_lps, _HEADWARD), *span_warnings(level, points_lps))
 
 
-def swap_warnings(points_lps: Points, headward: np.ndarray) -> list[str]:
+def swap_warnings(points_lps: Points, headward: np.ndarray) -> list[Doubt]:
     """Top for bottom, front for back, or left for right."""
     return [*_upside_down(points_lps, headward), *_back_to_front(points_lps), *_sides(points_lps, headward)]
 
 
-def _upside_down(points: Points, headward: np.ndarray) -> list[str]:
+def _upside_down(points: Points, headward: np.ndarray) -> list[Doubt]:
     return [
-        f"Top and bottom look swapped: {upper} lies below {lower}."
+        Doubt("upside-down", upper=upper, lower=lower)
         for upper, lower in (("PS", "PI"), ("AS", "AI"))
         if upper in points and lower in points and (points[upper] - points[lower]) @ headward < -_SLACK_MM
     ]
 
 
-def _back_to_front(points: Points) -> list[str]:
+def _back_to_front(points: Points) -> list[Doubt]:
     depths = _depths(points)
     if len(depths) == 2 and depths[0] @ depths[1] < 0:
-        return ["Front and back look swapped on one endplate."]
+        return [Doubt("endplate-reversed")]
     tips = [points[code] for code in (*TRANSVERSE_TIPS, "SP") if code in points]
     if depths and tips and (np.mean(tips, axis=0) - _body_centre(points)) @ unit(np.sum(depths, axis=0)) < -5:
-        return ["Front and back look swapped: the processes lie in front of the body."]
+        return [Doubt("back-to-front")]
     return []
 
 
-def _sides(points: Points, headward: np.ndarray) -> list[str]:
+def _sides(points: Points, headward: np.ndarray) -> list[Doubt]:
     """Left comes from the vertebra's own back, so that a prone patient entered as supine raises no alarm."""
     depths = _depths(points)
     if not depths or _back_to_front(points):
         return []
     left = unit(np.cross(sum(depths), headward))
     wrong = [
-        f"{code} lies on the patient's {side}"
-        for code, sign, side in (("LT", 1, "right"), ("RT", -1, "left"))
+        Doubt(kind)
+        for code, sign, kind in (("LT", 1, "left-tip-on-right"), ("RT", -1, "right-tip-on-left"))
         if code in points and sign * (points[code] - _body_centre(points)) @ left < -_SLACK_MM
     ]
-    return [f"The sides look swapped: {' and '.join(wrong)}."] if wrong else []
+    return [Doubt("both-sides-swapped")] if len(wrong) == 2 else wrong
 
 
-def span_warnings(level: str, points: Points) -> list[str]:
+def span_warnings(level: str, points: Points) -> list[Doubt]:
     """Distances that no adult's vertebra of this level has."""
-    region = _REGIONS[level[0]]
     warnings = []
     for pairs, ranges_mm in _SPANS_MM.items():
-        low_mm, high_mm = ranges_mm[("cervical", "thoracic", "lumbar").index(region)]
+        low_mm, high_mm = ranges_mm[_RANGE_COLUMNS[region_of(level)]]
         for a, b in pairs:
             if a in points and b in points and not low_mm <= (mm := np.linalg.norm(points[a] - points[b])) <= high_mm:
-                warnings.append(f"{a} and {b} are {mm:.0f} mm apart; expect {low_mm} to {high_mm} mm at {level}.")
+                warnings.append(
+                    Doubt("odd-distance", first=a, second=b, mm=round(mm), low=low_mm, high=high_mm, level=level)
+                )
     return warnings
 
 

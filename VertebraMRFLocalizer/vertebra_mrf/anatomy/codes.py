@@ -1,28 +1,60 @@
-"""Names of landmarks."""
+"""The table of landmarks. A new point is a row."""
 
-CORNERS = ("PS", "AS", "PI", "AI")
-TRANSVERSE_TIPS = ("LT", "RT")
-THESIS_CODES = CORNERS + TRANSVERSE_TIPS
-STANDARD_CODES = (*THESIS_CODES, "SP")
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-FULL_NAMES = {
-    "PS": "Posterior-superior corner",
-    "AS": "Anterior-superior corner",
-    "PI": "Posterior-inferior corner",
-    "AI": "Anterior-inferior corner",
-    "LT": "Left transverse process tip",
-    "RT": "Right transverse process tip",
-    "SP": "Spinous process tip",
-}
-
-_ONLY = {"C1": (), "C2": ("PI", "AI"), "S1": ("PS", "AS")}
+import numpy as np
 
 
-def codes_at(level: str, codes: tuple[str, ...] = STANDARD_CODES) -> tuple[str, ...]:
-    """Those of `codes` that exist at a level: S1 has only its upper endplate and C2 only its lower one."""
-    return tuple(code for code in codes if code in _ONLY.get(level, codes))
+@dataclass(frozen=True)
+class LandmarkKind:
+    """`mirror` is the code that it becomes when left and right are exchanged; a point on the midline has none.
+
+    A `learned` point is found in the image, and any other is derived from a fitted surface.
+    """
+
+    code: str
+    full_name: str
+    part: Literal["corner", "tip", "other"]
+    mirror: str | None = None
+    learned: bool = True
+    in_thesis: bool = False
+
+
+_KINDS = (
+    LandmarkKind("PS", "Posterior-superior corner", "corner", in_thesis=True),
+    LandmarkKind("AS", "Anterior-superior corner", "corner", in_thesis=True),
+    LandmarkKind("PI", "Posterior-inferior corner", "corner", in_thesis=True),
+    LandmarkKind("AI", "Anterior-inferior corner", "corner", in_thesis=True),
+    LandmarkKind("LT", "Left transverse process tip", "tip", mirror="RT", in_thesis=True),
+    LandmarkKind("RT", "Right transverse process tip", "tip", mirror="LT", in_thesis=True),
+    LandmarkKind("SP", "Spinous process tip", "tip"),
+)
+LANDMARK_TABLE = {kind.code: kind for kind in _KINDS}
+
+STANDARD_CODES = tuple(kind.code for kind in _KINDS if kind.learned)
+THESIS_CODES = tuple(kind.code for kind in _KINDS if kind.in_thesis)
+CORNERS = tuple(kind.code for kind in _KINDS if kind.part == "corner")
+TRANSVERSE_TIPS = tuple(kind.code for kind in _KINDS if kind.part == "tip" and kind.mirror)
+
+
+def rows_of(*codes: str) -> list[int]:
+    """Places in an array of a vertebra's points, which always begins with `THESIS_CODES`."""
+    return [THESIS_CODES.index(code) for code in codes]
+
+
+CORNER_ROWS, THESIS_ROWS = rows_of(*CORNERS), rows_of(*THESIS_CODES)
+
+
+def are_corners(codes: Sequence[str]) -> np.ndarray:
+    return np.isin(codes, CORNERS)
+
+
+def full_name(code: str) -> str:
+    return LANDMARK_TABLE[code].full_name if code in LANDMARK_TABLE else "Landmark"
 
 
 def mirrored_code(code: str) -> str:
-    """What a standard landmark becomes when left and right are exchanged."""
-    return {"LT": "RT", "RT": "LT"}.get(code, code)
+    """What a landmark becomes when left and right are exchanged. A user's own stays as it is."""
+    return (LANDMARK_TABLE[code].mirror if code in LANDMARK_TABLE else None) or code

@@ -8,13 +8,16 @@ import numpy as np
 
 from vertebra_mrf.anatomy.checks import span_warnings, swap_warnings
 from vertebra_mrf.anatomy.codes import CORNERS
-from vertebra_mrf.anatomy.frames import frame_of, unit
-from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS
-from vertebra_mrf.landmarks import Vertebra
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Vertebra
+from vertebra_mrf.anatomy.levels import LEVELS, STEP_RATES, USUAL_LEVELS, region_of
+from vertebra_mrf.anatomy.poses import pose_of
+from vertebra_mrf.geometry.frames import unit
 
-NEIGHBOURS = {*pairwise(LEVELS), *pairwise(USUAL_LEVELS)}
+NEIGHBOURS = {pair for pair, rate in STEP_RATES.items() if rate == 1 or pair[1] not in USUAL_LEVELS}
+"""Without T11-L1 and L4-S1, which may also lie round a hidden vertebra."""
 
-_MAX_DISC_MM = {"C": 14.0, "T": 20.0, "L": 25.0}  # the middle of a real disc reaches about 8, 11 and 15
+_MAX_DISC_MM = {"cervical": 14.0, "thoracic": 20.0, "lumbar": 25.0}  # real ones reach about 8, 11 and 15
 _MAX_OVERLAP_MM = 5.0
 _MAX_SHIFT_MM = 45.0  # more than a whole body's depth
 
@@ -23,7 +26,7 @@ _MAX_SHIFT_MM = 45.0  # more than a whole body's depth
 class Faults:
     """`reasons` by level. Nothing can be measured on the `bodies`, or on the `discs` below those levels."""
 
-    reasons: dict[str, list[str]] = field(default_factory=dict)
+    reasons: dict[str, list[Doubt]] = field(default_factory=dict)
     bodies: set[str] = field(default_factory=set)
     discs: set[str] = field(default_factory=set)
 
@@ -53,18 +56,21 @@ def _headward(named: Sequence[Vertebra]) -> list[np.ndarray]:
         return [
             unit(np.subtract(centres[max(n - 1, 0)], centres[min(n + 1, len(named) - 1)])) for n in range(len(named))
         ]
-    frames = [frame_of(v.points_lps) if set(v.origins) == {"predicted"} else None for v in named]
-    return [np.array([0.0, 0.0, 1.0]) if frame is None else frame[1][:, 2] for frame in frames]
+    poses = [pose_of(v.points_lps) if set(v.origins) == {"predicted"} else None for v in named]
+    return [np.array([0.0, 0.0, 1.0]) if pose is None else pose.axes[:, 2] for pose in poses]
 
 
-def _disc_fault(upper: Vertebra, lower: Vertebra) -> str | None:
+def _disc_fault(upper: Vertebra, lower: Vertebra) -> Doubt | None:
     above, below = upper.points_lps, lower.points_lps
-    frame = frame_of(above) or frame_of(below)
-    if frame is None or not ({"PI", "AI"} <= above.keys() and set(CORNERS[:2]) <= below.keys()):
+    pose = pose_of(above) or pose_of(below)
+    if pose is None or not ({"PI", "AI"} <= above.keys() and set(CORNERS[:2]) <= below.keys()):
         return None
     across_mm = (above["PI"] + above["AI"] - below["PS"] - below["AS"]) / 2
-    height_mm = across_mm @ frame[1][:, 2]
-    if -_MAX_OVERLAP_MM < height_mm < _MAX_DISC_MM[upper.level[0]] and np.linalg.norm(across_mm) < _MAX_SHIFT_MM:
+    height_mm = across_mm @ pose.axes[:, 2]
+    if (
+        -_MAX_OVERLAP_MM < height_mm < _MAX_DISC_MM[region_of(upper.level)]
+        and np.linalg.norm(across_mm) < _MAX_SHIFT_MM
+    ):
         return None
     gap_mm = np.copysign(np.linalg.norm(across_mm), height_mm)
-    return f"The endplates of {upper.level} and {lower.level} are {gap_mm:.0f} mm apart, which no disc is."
+    return Doubt("impossible-disc", upper=upper.level, lower=lower.level, mm=round(gap_mm))

@@ -9,7 +9,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.progress import Progress
 
 if TYPE_CHECKING:
-    from vertebra_mrf.landmarks import Localization
+    from vertebra_mrf.anatomy.landmarks import Localization
 
 
 @contextmanager

@@ -11,13 +11,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from vertebra_mrf.api.localizing import localize
     from vertebra_mrf.demo import synthetic_spine
     from vertebra_mrf.files.atomic import check_writable
     from vertebra_mrf.files.images import encode_volume
     from vertebra_mrf.files.markups import encode_landmarks
     from vertebra_mrf.files.ownership import Output, write_outputs
     from vertebra_mrf.files.picture import encode_picture
-    from vertebra_mrf.localizing import localize
 
     scan, landmarks, picture = (Path(arguments.output) / f"synthetic{end}" for end in (".nii.gz", ".mrk.json", ".png"))
     check_writable(scan)

@@ -1,6 +1,7 @@
 """Measure errors against a folder of labelled scans."""
 
 import argparse
+from pathlib import Path
 
 from vertebra_mrf.cli.common import add_training_arguments, progress_bar, training_options
 
@@ -14,11 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from vertebra_mrf.evaluation.run import evaluate
-    from vertebra_mrf.training.cache import user_cache_folder
+    from vertebra_mrf.api.evaluating import evaluate
+    from vertebra_mrf.methods.cache import user_cache_folder
 
     options = training_options(arguments)
-    if arguments.folds and arguments.preset == "default":
+    if arguments.folds:
         options["cache"] = arguments.cache or user_cache_folder()
     with progress_bar() as progress:
         evaluation = evaluate(
@@ -30,6 +31,6 @@ def run(arguments: argparse.Namespace) -> int:
             **options,
         )
     print(evaluation.text())
-    if arguments.folds and arguments.preset == "default":
-        print(f"\nThe folds' models are kept in {options['cache']}, which is safe to delete.")
+    if arguments.folds and Path(options["cache"]).exists():
+        print(f"\nFinished stages of training are kept in {options['cache']}, which is safe to delete.")
     return 0

@@ -20,13 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from concurrent.futures import ThreadPoolExecutor
 
+    from vertebra_mrf.api.exporting import ScanResult
+    from vertebra_mrf.api.localizing import localize
     from vertebra_mrf.cli.common import print_result
-    from vertebra_mrf.exporting import ScanResult
     from vertebra_mrf.files.images import read_volume
     from vertebra_mrf.files.markups import read_landmarks
     from vertebra_mrf.files.ownership import write_outputs
-    from vertebra_mrf.localizing import localize
-    from vertebra_mrf.model import load_model
+    from vertebra_mrf.methods.model import load_model
 
     _check_outputs(arguments)
     listed = read_landmarks(arguments.interest_points).points_lps if arguments.interest_points else None

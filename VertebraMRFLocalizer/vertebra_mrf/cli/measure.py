@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from vertebra_mrf.api.measuring import measure
     from vertebra_mrf.errors import InputError
     from vertebra_mrf.files.hounsfield import require_ct
     from vertebra_mrf.files.images import read_volume
@@ -22,7 +23,6 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.files.tables import encode_csv
     from vertebra_mrf.measurements.results import COLUMNS
     from vertebra_mrf.measurements.text import table_text
-    from vertebra_mrf.measuring import measure
 
     if arguments.output and not arguments.output.lower().endswith(".csv"):
         raise InputError(f"The table is written as CSV, so '{arguments.output}' must end in .csv.")

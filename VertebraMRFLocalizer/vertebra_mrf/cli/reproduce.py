@@ -24,9 +24,9 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.evaluation.thesis_tables import write_tables
     from vertebra_mrf.files.atomic import check_writable
     from vertebra_mrf.files.dataset import read_dataset
+    from vertebra_mrf.methods.cache import user_cache_folder
+    from vertebra_mrf.methods.recipe import Recipe
     from vertebra_mrf.progress import part
-    from vertebra_mrf.training.cache import user_cache_folder
-    from vertebra_mrf.training.recipe import Recipe
 
     folder, recipe = Path(arguments.output), Recipe(seed=arguments.seed, cache=arguments.cache or user_cache_folder())
     check_writable(folder / "results.md")

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from vertebra_mrf.training.presets import train
+    from vertebra_mrf.api.training import train
 
     options = training_options(arguments)
     with progress_bar() as progress:

@@ -20,7 +20,7 @@ from vertebra_mrf.files.atomic import PathLike, check_writable, remove_unfinishe
 from vertebra_mrf.files.images import has_series
 from vertebra_mrf.files.ownership import write_outputs
 from vertebra_mrf.files.seals import digest
-from vertebra_mrf.model import BUNDLED_PATH, load_model
+from vertebra_mrf.methods.model import BUNDLED_PATH, load_model
 from vertebra_mrf.progress import Progress, silent
 
 _DEFAULT_WORKERS = 4  # at most: each may need 2 GB
@@ -118,7 +118,7 @@ def _plan(folder: Path, output: Path, model: PathLike | None, segment: bool, ser
     if folder.resolve() == output.resolve():
         raise InputError(f"The results would mix with the scans in '{folder}'; give another output folder.")
     check_writable(output / "results.csv")
-    scans = find_scans(folder, pictures=load_model(model).preset == "gvf")
+    scans = find_scans(folder, pictures=load_model(model).method.reads_pictures)
     if not scans:
         raise InputError(f"'{folder}' holds no NIfTI, NRRD, MetaImage or DICOM scan; check the path.")
     settings = (__version__, digest(Path(model or BUNDLED_PATH).read_bytes()))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from vertebra_mrf.api.exporting import ScanResult
 from vertebra_mrf.cohort.records import Record, Row, load_rows
-from vertebra_mrf.exporting import ScanResult
 from vertebra_mrf.files.ownership import Output
 from vertebra_mrf.files.tables import encode_csv
 from vertebra_mrf.measurements.results import COLUMNS

@@ -5,7 +5,11 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from vertebra_mrf.checking import checked
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.api.checking import checked
+from vertebra_mrf.api.exporting import ScanResult
+from vertebra_mrf.api.localizing import localize
 from vertebra_mrf.cohort.records import (
     LANDMARKS,
     REPORT,
@@ -21,20 +25,15 @@ from vertebra_mrf.cohort.resuming import has_same_landmarks, own_digests
 from vertebra_mrf.cohort.scans import fingerprint
 from vertebra_mrf.cohort.table import rows_of
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.exporting import ScanResult
 from vertebra_mrf.files.images import read_volume
 from vertebra_mrf.files.markups import decode_landmarks, encode_landmarks, read_landmarks
 from vertebra_mrf.files.ownership import Others, OtherWorkError, Output, holds_other_work, write_outputs
 from vertebra_mrf.files.seals import digest
-from vertebra_mrf.landmarks import Localization
-from vertebra_mrf.localizing import localize
-from vertebra_mrf.measurements.run import OFF_BONE
-from vertebra_mrf.model import Model, load_model
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.methods.model import Model, load_model
 from vertebra_mrf.segmenting import fit_landmarks
-from vertebra_mrf.volume.grid import Volume
 
 _THUMBNAIL_HEIGHT = 480
-_SCAN_CHANGED = "The scan has changed since these landmarks were corrected."
 
 
 def process(job: Job) -> Record:
@@ -105,11 +104,13 @@ def _corrected(job: Job, volume: Volume, old: Record | None) -> tuple[Localizati
     found = checked(read_landmarks(path), volume, f"the corrected '{path}'")
     if old is None or old.placed_on in ("", now):
         return found, now
-    if any(OFF_BONE in vertebra.review_reasons for vertebra in found.vertebrae):
+    if any(vertebra.has_doubt("off-bone") for vertebra in found.vertebrae):
         raise InputError(f"'{path}' was corrected on another scan; move it away, or use another output folder.")
     if old.edited and old.digests.get(LANDMARKS) != job.digest_of(LANDMARKS):  # looked at again since it was marked
         return found, now
-    return replace(found, vertebrae=tuple(v.with_reasons([_SCAN_CHANGED]) for v in found.vertebrae)), old.placed_on
+    return replace(
+        found, vertebrae=tuple(v.with_reasons([Doubt("scan-changed")]) for v in found.vertebrae)
+    ), old.placed_on
 
 
 def _save(job: Job, outputs: dict[Path, Output], record: Record, encoded: Output, ours: set[str]) -> None:

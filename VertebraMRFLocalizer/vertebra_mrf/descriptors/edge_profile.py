@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.threads import thread_map
-from vertebra_mrf.volume.grid import Volume
 
 _CHUNK_PAIRS = 16_384  # the temporaries stay in the processor's cache
 

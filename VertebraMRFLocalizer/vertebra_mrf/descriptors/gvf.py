@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.descriptors.edge_profile import EdgeField, EdgeProfile
 from vertebra_mrf.features.flow import Flow, flow_of
 from vertebra_mrf.features.local_frames import orientations, scales_mm, upright
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.volume import Volume
 
 PatchFrame = Literal["upright", "oriented", "scaled"]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.differential import nearest_voxels
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 @dataclass(frozen=True)

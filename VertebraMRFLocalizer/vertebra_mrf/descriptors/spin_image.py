@@ -6,7 +6,7 @@ import numpy as np
 
 from vertebra_mrf.descriptors.rings import RingHistogram, once_per_voxel
 from vertebra_mrf.features.differential import derivatives_at
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.chances import sigmoid
+from vertebra_mrf.learning.activations import sigmoid
 
 BINS = 16
 _DRAWS = 1500  # samples that choose a round's feature; all of them then fit its table

@@ -11,9 +11,9 @@ from vertebra_mrf.detection.tree import Node, grow_tree, tree_posterior
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.bank import FeatureBank, FeatureReader
 from vertebra_mrf.features.haar import random_haar_features
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress, silent
 from vertebra_mrf.threads import thread_count, thread_map
-from vertebra_mrf.volume.grid import Volume
 
 _BATCH_VOXELS = (1 << 13, 1 << 16)  # fewer are not worth a thread
 _HARD_WEIGHT = 0.3  # mined negatives are rare in a scan, and should not distract the root from the common ones

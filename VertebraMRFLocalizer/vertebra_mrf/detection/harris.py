@@ -6,7 +6,7 @@ import numpy as np
 
 from vertebra_mrf.detection.extrema import local_maxima
 from vertebra_mrf.features.flow import relative_gradient
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 _WINDOW_VOXELS = 1.5
 _EDGE_PENALTY = {2: 0.04, 3: 0.005}  # Harris and Stephens's k, and Laptev's for three dimensions

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 def ranked_peaks(

@@ -4,7 +4,7 @@ import numpy as np
 
 from vertebra_mrf.detection.extrema import local_maxima
 from vertebra_mrf.features.flow import Flow
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 def symmetry_points(flow: Flow) -> np.ndarray:

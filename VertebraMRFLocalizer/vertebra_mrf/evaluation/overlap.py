@@ -2,26 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, VERSE_IDS, Region, region_of
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.tables import aligned
-from vertebra_mrf.landmarks import Localization
-from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS, AppearanceModel
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.segmentation.appearance import AppearanceModel
 from vertebra_mrf.segmentation.fitting import fit_vertebrae
 from vertebra_mrf.segmentation.labelling import dice
 from vertebra_mrf.segmentation.masks import checked_mask
 from vertebra_mrf.segmentation.scan import FittedScan
-from vertebra_mrf.volume.grid import Volume
 
 FAILED_DICE = 0.8
-
-_REGIONS = {"C": "cervical", "T": "thoracic", "L": "lumbar"}
 
 
 @dataclass(frozen=True)
@@ -83,8 +81,8 @@ def surface_distance_mm(a: np.ndarray, b: np.ndarray, grid: Volume) -> float:
 def overlap_rows(scores: Sequence[Overlap]) -> list[dict[str, Any]]:
     """A summary for each region. A missed vertebra counts as Dice 0, and in `dice_by_name` a misnamed one does too."""
     rows = []
-    for letter, region in _REGIONS.items():
-        own = [score for score in scores if score.level[0] == letter]
+    for region in get_args(Region):
+        own = [score for score in scores if region_of(score.level) == region]
         found = [score for score in own if score.found_level]
         if own:
             rows.append(

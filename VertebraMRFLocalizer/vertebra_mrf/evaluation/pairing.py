@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS, THESIS_CODES
+from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS, usual_index
 from vertebra_mrf.files.dataset import Case
-from vertebra_mrf.landmarks import Vertebra
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 PAIRING_MM = 12.0
 
@@ -50,13 +50,13 @@ class Outcome:
         return float(np.mean(errors)) if errors else None
 
 
-def outcomes_of(case: Case, found: Sequence[Vertebra], volume: Volume, *, told: bool = False) -> list[Outcome]:
-    """Pairs by the nearest centre within `PAIRING_MM`. If the model was `told` where to look, pairs by name instead."""
+def outcomes_of(case: Case, found: Sequence[Vertebra], volume: Volume, *, by_name: bool = False) -> list[Outcome]:
+    """Pairs by the nearest centre within `PAIRING_MM`. `by_name` is for a model that was told where to look."""
     references = {vertebra.level: vertebra for vertebra in case.vertebrae}
     references |= {level: Vertebra(level, ()) for level in case.rough_centres_lps if level not in references}
     centres = {level: c for level, v in references.items() if (c := reference_centre(case, v)) is not None}
     gaps = [
-        (0.0 if told and level == vertebra.level else float(np.linalg.norm(centre - vertebra.centre_lps)), level, n)
+        (0.0 if by_name and level == vertebra.level else float(np.linalg.norm(centre - vertebra.centre_lps)), level, n)
         for level, centre in centres.items()
         for n, vertebra in enumerate(found)
         if bool(level) == bool(vertebra.level) and vertebra.centre_lps is not None

@@ -11,8 +11,8 @@ from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.case_facts import folded_name
 from vertebra_mrf.files.dataset import Case, read_shapes
 from vertebra_mrf.files.images import read_volume
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.masks import checked_labels
-from vertebra_mrf.volume.grid import Volume
 
 _FEWEST_VOXELS = 200  # smaller specks may be alike by chance
 

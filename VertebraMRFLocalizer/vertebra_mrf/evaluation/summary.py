@@ -11,7 +11,7 @@ from vertebra_mrf.anatomy.levels import LEVELS, parse_levels
 from vertebra_mrf.evaluation.overlap import Overlap, overlap_text
 from vertebra_mrf.evaluation.pairing import Outcome
 from vertebra_mrf.files.tables import aligned
-from vertebra_mrf.spine.confidence import RIGHT_WITHIN_MM
+from vertebra_mrf.methods.spine.confidence import RIGHT_WITHIN_MM
 
 _REGIONS = (
     ("C3-C7", "C3-C7", 0, np.inf),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import STANDARD_CODES, THESIS_CODES
-from vertebra_mrf.anatomy.frames import flip_ras_lps
+from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.evaluation.pairing import Outcome, outcomes_of
@@ -15,21 +15,19 @@ from vertebra_mrf.evaluation.run import fold_models
 from vertebra_mrf.evaluation.thesis_methods import DEFAULT, GROUPS, METHODS, Method
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.hounsfield import require_ct
-from vertebra_mrf.landmarks import Vertebra
-from vertebra_mrf.localizing import localize
+from vertebra_mrf.geometry.volume import Volume, box_corners
 from vertebra_mrf.matching.building import build_sparse_model
 from vertebra_mrf.matching.examples import MatchExample
 from vertebra_mrf.matching.matcher import Matcher
 from vertebra_mrf.matching.sparse_model import SparseModel, Target
+from vertebra_mrf.methods.protocol import Request
+from vertebra_mrf.methods.recipe import Recipe, cases_at
+from vertebra_mrf.methods.structure import structure_of
+from vertebra_mrf.methods.thesis.crops import CROP_LPS, clicked_centre, crop_at, crop_example, is_complete
+from vertebra_mrf.methods.thesis.settings import THESIS_SETTINGS
+from vertebra_mrf.methods.thesis.training import train_thesis_detectors
 from vertebra_mrf.mrf.solvers import solve
-from vertebra_mrf.presets.crops import CROP_LPS, clicked_centre, crop_at, crop_example, is_complete
-from vertebra_mrf.presets.structure import structure_of
-from vertebra_mrf.presets.thesis import THESIS_SETTINGS, train_thesis_detectors
 from vertebra_mrf.progress import Progress, part
-from vertebra_mrf.request import Request
-from vertebra_mrf.training.presets import cases_at
-from vertebra_mrf.training.recipe import Recipe
-from vertebra_mrf.volume.grid import Volume, box_corners
 
 _LUMBAR = tuple(level for levels in GROUPS.values() for level in levels)
 
@@ -81,11 +79,12 @@ def thesis_trials(cases: Sequence[Case], folds: int, seed: int, progress: Progre
 def default_trials(cases: Sequence[Case], folds: int, recipe: Recipe, progress: Progress) -> list[Trial]:
     """The default preset, trained on whole scans of the same folds, and shown the same crops."""
     trials = []
-    for model, tests, step in fold_models(cases, folds, recipe, progress):
+    unmasked = [replace(case, mask_path=None) for case in cases]  # so that no time goes into learning to segment
+    for model, tests, step in fold_models(unmasked, folds, recipe, progress):
         for case, click_lps, volume, _ in _clicks(tests, recipe.seed, step):
             crop, start = volume.crop(box_corners(*(click_lps + CROP_LPS)), 0), time.process_time()
-            found = localize(crop, model, near_ras=flip_ras_lps(click_lps), level=case.vertebrae[0].level).vertebrae
-            trials.append(Trial(DEFAULT, outcomes_of(case, found, crop, told=True)[0], time.process_time() - start))
+            found = model.localize(crop, Request(click_lps, case.vertebrae[0].level)).vertebrae
+            trials.append(Trial(DEFAULT, outcomes_of(case, found, crop, by_name=True)[0], time.process_time() - start))
     return trials
 
 
@@ -141,5 +140,5 @@ def _trial(method: Method, model: SparseModel, target: Target, case: Case, secon
     solved = time.process_time()
     level = case.vertebrae[0].level
     found = structure_of(model.match_of(target, solution), THESIS_CODES, {level: 1}, Request(level=level))
-    outcome = outcomes_of(case, [found], target.volume, told=True)[0]
+    outcome = outcomes_of(case, [found], target.volume, by_name=True)[0]
     return Trial(method, outcome, seconds_so_far + solved - start, solution.decided, solved - posed, solution.quality)

@@ -5,8 +5,8 @@ from typing import Any, get_args
 
 from vertebra_mrf.descriptors.dissimilarity import Dissimilarity
 from vertebra_mrf.matching.settings import MatchSettings
+from vertebra_mrf.methods.thesis.settings import THESIS_SETTINGS
 from vertebra_mrf.mrf.solvers import SolverName
-from vertebra_mrf.presets.thesis import THESIS_SETTINGS
 
 GROUPS = {"L1-L3": ("L1", "L2", "L3"), "L4-L5": ("L4", "L5")}
 

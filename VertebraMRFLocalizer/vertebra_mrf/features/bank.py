@@ -6,7 +6,7 @@ import numpy as np
 
 from vertebra_mrf.features.differential import derivatives_at, principal_curvatures
 from vertebra_mrf.features.haar import haar_values, integral_volume
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 DIFFERENTIAL_FEATURES = ("gradient i", "gradient j", "gradient k", "gradient magnitude", "curvature 1", "curvature 2")
 

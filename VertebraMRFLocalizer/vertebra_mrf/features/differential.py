@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 _CHUNK_VOXELS = 4096  # the 27 neighbours of each stay in the processor's cache
 _FLAT = 1e-6  # a weaker gradient has no direction

@@ -7,8 +7,8 @@ import numpy as np
 
 from vertebra_mrf.features.differential import derivatives_at
 from vertebra_mrf.features.gvf import gradient_vector_flow
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.sampling import sample_patches
+from vertebra_mrf.geometry.sampling import sample_patches
+from vertebra_mrf.geometry.volume import Volume
 
 _TYPICAL_EDGE = 75  # the percentile of the gradient's magnitude that counts as 1
 _CHUNK_VOXELS = 1 << 20

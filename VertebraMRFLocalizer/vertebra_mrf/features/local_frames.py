@@ -3,7 +3,7 @@
 import numpy as np
 
 from vertebra_mrf.features.flow import Flow
-from vertebra_mrf.volume.sampling import sample_patches
+from vertebra_mrf.geometry.sampling import sample_patches
 
 _ORIENTATION_VOXELS = 10  # the paper's radius
 _SCALE_VOXELS = 40  # how far a maximum is sought

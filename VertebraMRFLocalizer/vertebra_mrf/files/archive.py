@@ -1,23 +1,23 @@
-"""Nested dataclasses as one zip of JSON and .npy arrays, guided by their type hints. Nothing in a file is executed."""
+"""A value of some schema as one zip of JSON and .npy arrays. Nothing in a file is executed."""
 
-import dataclasses
 import io
 import json
 import math
 import tokenize
-import types
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, write_bytes
+from vertebra_mrf.files.schema import Kind, expect
 
-T = TypeVar("T")
+Migrations = Sequence[Callable[[Any], Any]]
+"""The step from version 1 to 2, from 2 to 3, and so on. The current version follows from their number."""
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_INDEX_BYTES = 1 << 25
@@ -26,25 +26,30 @@ _FORMAT = "vertebra-mrf"
 _INDEX = "model.json"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError, EOFError),
-    *(LookupError, ValueError, TypeError, RuntimeError, OverflowError),
+    *(LookupError, ValueError, TypeError, RuntimeError, OverflowError, AttributeError),
 )
 
 
-def write_archive(path: PathLike, obj: object, version: int) -> None:
-    """Write a dataclass. The same object always gives the same bytes."""
-    arrays: list[np.ndarray] = []
-    index = {"format": _FORMAT, "version": version, "content": _encode(obj, arrays)}
-    packed = io.BytesIO()
+def write_archive(path: PathLike, value: object, schema: Kind, migrations: Migrations = ()) -> None:
+    """The same value always gives the same bytes."""
+    entries = {_INDEX: b""}
+
+    def store(array: np.ndarray) -> dict[str, Any]:
+        name, stream = f"{len(entries) - 1}.npy", io.BytesIO()
+        np.lib.format.write_array(stream, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
+        entries[name] = stream.getvalue()
+        return {"array": name, "crc32": zlib.crc32(entries[name])}
+
+    index = {"format": _FORMAT, "version": len(migrations) + 1, "content": schema.encode(value, store)}
+    entries[_INDEX], packed = json.dumps(index, separators=(",", ":")).encode(), io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr(_entry(_INDEX), json.dumps(index, separators=(",", ":")))
-        for number, array in enumerate(arrays):
-            with archive.open(_entry(f"{number}.npy"), "w") as stream:
-                np.lib.format.write_array(stream, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
+        for name, data in entries.items():
+            archive.writestr(_entry(name), data)
     write_bytes(path, packed.getvalue())
 
 
-def read_archive(path: PathLike, cls: type[T], version: int) -> T:
-    """Read what `write_archive` wrote, checking every size before allocating and every value against its hint."""
+def read_archive(path: PathLike, schema: Kind, migrations: Migrations = ()) -> Any:
+    """Read any version up to the current one, checking every size before allocating."""
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
@@ -52,8 +57,12 @@ def read_archive(path: PathLike, cls: type[T], version: int) -> T:
                 raise InputError(f"'{path}' unpacks to more than any model does; get a new copy of the model.")
             with archive.open(_INDEX) as stream:
                 index = json.loads(stream.read(MAX_INDEX_BYTES))
-            _check_version(path, index, version)
-            return _decode(index["content"], cls, cache(lambda name: _read_array(archive, name)))
+            expect(index["format"] == _FORMAT and index["version"] >= 1)
+            if index["version"] > len(migrations) + 1:
+                raise InputError(f"'{path}' has a newer model format ({index['version']}); update vertebra-mrf.")
+            for migrate in migrations[index["version"] - 1 :]:
+                index["content"] = migrate(index["content"])
+            return schema.decode(index["content"], partial(_read_array, archive), {})
     except InputError:
         raise
     except OSError as error:
@@ -70,92 +79,18 @@ def is_archive(path: PathLike) -> bool:
         return False
 
 
-def _check_version(path: PathLike, index: dict[str, Any], version: int) -> None:
-    _expect(index["format"] == _FORMAT)
-    if index["version"] != version:
-        age, cure = ("a newer", "update vertebra-mrf") if index["version"] > version else ("an older", "train it again")
-        raise InputError(f"'{path}' has {age} model format ({index['version']}, not {version}); {cure}.")
-
-
 def _entry(name: str) -> zipfile.ZipInfo:
     entry = zipfile.ZipInfo(name)  # dated 1980, not now
     entry.compress_type, entry.create_system, entry.external_attr = zipfile.ZIP_DEFLATED, 3, 0o644 << 16
     return entry
 
 
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
-    if isinstance(value, np.ndarray):
-        arrays.append(value)
-        return {"$array": f"{len(arrays) - 1}.npy"}
-    if isinstance(value, np.generic):
-        return value.item()
-    if dataclasses.is_dataclass(value):
-        fields = {f.name: _encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value) if f.init}
-        return {"$type": type(value).__name__, **fields}
-    if isinstance(value, Mapping):
-        if not all(isinstance(key, str) for key in value):
-            raise TypeError("an archive's dicts need str keys")
-        return {"$dict": {key: _encode(item, arrays) for key, item in value.items()}}
-    if isinstance(value, tuple | list):
-        return [_encode(item, arrays) for item in value]
-    return value
-
-
-def _decode(data: Any, hint: Any, array_of: Callable[[str], np.ndarray]) -> Any:
-    if hint in (Any, object):
-        hint = np.ndarray | dict | tuple | bool | int | float | str | None
-    hint = getattr(hint, "__value__", hint)  # an alias such as NDArray
-    kind, arguments = get_origin(hint) or hint, get_args(hint)
-    if kind in (Union, types.UnionType):
-        options = sorted((option for option in arguments if _fits(data, option)), key=lambda option: option is float)
-        return _decode(data, options[0], array_of)
-    _expect(_fits(data, hint))
-    if kind is np.ndarray:
-        return array_of(data["$array"])
-    if dataclasses.is_dataclass(kind):
-        hints = _hints_of(kind)
-        return hint(**{name: _decode(item, hints[name], array_of) for name, item in data.items() if name != "$type"})
-    if kind in (dict, Mapping):
-        item_hint = arguments[1] if arguments else Any
-        return {key: _decode(item, item_hint, array_of) for key, item in dict(data["$dict"]).items()}
-    if kind in (tuple, list, Sequence):
-        if kind is not tuple or not arguments or arguments[-1] is Ellipsis:
-            arguments = (arguments[0] if arguments else Any,) * len(data)
-        items = [_decode(item, item_hint, array_of) for item, item_hint in zip(data, arguments, strict=True)]
-        return items if kind is list else tuple(items)
-    return data
-
-
-def _fits(data: Any, hint: Any) -> bool:
-    """Whether the outermost layer of JSON data can be a value of this type."""
-    hint = getattr(hint, "__value__", hint)
-    kind = get_origin(hint) or hint
-    tags = data if isinstance(data, dict) else {}
-    if kind is Literal:
-        return data in get_args(hint)
-    if kind is np.ndarray:
-        return "$array" in tags
-    if kind in (dict, Mapping):
-        return "$dict" in tags
-    if kind in (tuple, list, Sequence):
-        return isinstance(data, list)
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return tags.get("$type") == kind.__name__
-    return isinstance(data, int | float if kind is float else kind)
-
-
-_hints_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
-
-
-def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    with archive.open(name) as stream:
-        _expect(np.lib.format.read_magic(stream) == (1, 0))
+def _read_array(archive: zipfile.ZipFile, reference: dict[str, Any]) -> np.ndarray:
+    entry = archive.getinfo(reference["array"])
+    expect(reference.get("crc32", entry.CRC) == entry.CRC)  # the zip's own would pass for another array too
+    with archive.open(entry) as stream:
+        expect(np.lib.format.read_magic(stream) == (1, 0))
         shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-        _expect(math.prod(shape) * dtype.itemsize == archive.getinfo(name).file_size - stream.tell())
+        expect(math.prod(shape) * dtype.itemsize == entry.file_size - stream.tell())
         stream.seek(0)
         return np.lib.format.read_array(stream, allow_pickle=False)
-
-
-def _expect(condition: bool) -> None:
-    if not condition:
-        raise ValueError("the content does not match the format")

@@ -58,8 +58,9 @@ def read_facts(folder: Path, names: Collection[str], endings: Collection[str]) -
 
 
 def require_known(facts: dict[str, CaseFacts], names: Collection[str], folder: Path) -> None:
-    """Refuse an entry for a case that is not among the folded `names`: it was meant for one that is."""
-    if unknown := [entry.key for name, entry in facts.items() if name not in names]:
+    """Refuse an entry for a case that is not among the folded `names`: it may be meant for one that has none."""
+    unknown = [entry.key for name, entry in facts.items() if name not in names]
+    if unknown and any(name not in facts for name in names):
         more = f" (and {len(unknown) - 1} more)" if len(unknown) > 1 else ""
         raise InputError(
             f"'{folder / FACTS_FILE}' lists '{unknown[0]}'{more}, but the folder has no such case; "

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.case_facts import FACTS_FILE, CaseFacts, folded_name, read_facts, require_known
 from vertebra_mrf.files.images import PICTURE_SUFFIXES, VOLUME_SUFFIXES, encode_volume, read_volume, suffix_of
 from vertebra_mrf.files.markups import LANDMARK_SUFFIXES, encode_landmarks, read_landmarks, require_inside
 from vertebra_mrf.files.ownership import Output, write_outputs
-from vertebra_mrf.landmarks import Localization, Vertebra
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 MASK_ENDINGS = ("_mask", "_msk", "_seg")
 """What the name of a label map ends in, before its suffix."""

@@ -8,8 +8,9 @@ import re
 from dataclasses import dataclass
 from typing import get_args
 
-from vertebra_mrf.anatomy.codes import FULL_NAMES
-from vertebra_mrf.landmarks import Landmark, Origin, Vertebra
+from vertebra_mrf.anatomy.codes import full_name
+from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
+from vertebra_mrf.anatomy.landmarks import Landmark, Origin, Vertebra
 
 _REVIEW = "; review: "
 _AT_BORDER = "at the border"
@@ -27,12 +28,12 @@ class Description:
     vertebra_confidence: float | None
     level_confidence: float | None
     runner_up_level: str | None
-    review_reasons: tuple[str, ...]
+    review_reasons: tuple[Doubt, ...]
 
 
 def description_of(landmark: Landmark, vertebra: Vertebra | None = None) -> str:
     """The full name, origin, confidence and pin; on the first point of `vertebra`, also what is known of that."""
-    parts = [FULL_NAMES.get(landmark.code, "Landmark"), landmark.origin]
+    parts = [full_name(landmark.code), landmark.origin]
     if landmark.confidence is not None:
         parts.append(f"confidence {_share(landmark.confidence)}")
     if landmark.pinned:
@@ -47,7 +48,7 @@ def description_of(landmark: Landmark, vertebra: Vertebra | None = None) -> str:
         parts.append(f"level confidence {_share(vertebra.level_confidence)}")
     if vertebra.runner_up_level:
         parts.append(f"or else {vertebra.runner_up_level}")
-    return _REVIEW.join(["; ".join(parts), *vertebra.review_reasons])
+    return _REVIEW.join(["; ".join(parts), *map(Doubt.stored, vertebra.review_reasons)])
 
 
 def parse_description(text: str) -> Description:
@@ -69,7 +70,7 @@ def parse_description(text: str) -> Description:
         vertebra_confidence=share("vertebra confidence"),
         level_confidence=share("level confidence"),
         runner_up_level=value(r"or else ([CTLS]\d+)"),
-        review_reasons=tuple(reasons),
+        review_reasons=as_doubts(reasons),
     )
 
 

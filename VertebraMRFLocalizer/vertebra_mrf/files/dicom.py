@@ -15,7 +15,7 @@ from vertebra_mrf.files.dicom_pixels import read_pixels
 from vertebra_mrf.files.dicom_series import choose_stack
 from vertebra_mrf.files.dicom_stacks import Stack, stacks_of
 from vertebra_mrf.files.limits import truncated
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 __all__ = ["group_folders", "read_dicom", "read_dicom_files", "read_dicom_folders"]
 

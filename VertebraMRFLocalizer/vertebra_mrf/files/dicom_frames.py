@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.limits import truncated
 from vertebra_mrf.files.zips import Member
+from vertebra_mrf.geometry.frames import unit
 
 File: TypeAlias = Path | Member
 

@@ -8,7 +8,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dicom_pixels import read_pixels, require_complete
 from vertebra_mrf.files.dicom_stacks import IN_LINE_MM, MIN_SLICES, Stack, widest_step_mm
 from vertebra_mrf.files.limits import check_geometry, check_size
-from vertebra_mrf.volume.grid import AIR_HU, Gap, Volume, affine
+from vertebra_mrf.geometry.volume import AIR_HU, Gap, Volume, from_matvec
 
 _JUMP_MM = 0.25  # positions are rounded to 0.1 mm at worst
 _RIM = 0.05  # this share of a shifted field may be lost before the grid is widened
@@ -28,7 +28,7 @@ def assemble(stack: Stack, source: str) -> Volume:
     span_lps = stack.positions_lps[-1] - shifts_lps[-1] - stack.positions_lps[0]
     low_ij, size_ij = _field(shifts_ij, np.array(first.shape_ji[::-1]), source)
     linear = np.column_stack([*first.steps_lps, span_lps / (count - 1)])
-    ijk_to_lps = affine(linear, stack.positions_lps[0] + low_ij @ first.steps_lps)
+    ijk_to_lps = from_matvec(linear, stack.positions_lps[0] + low_ij @ first.steps_lps)
     require_complete(stack.frames)
     check_size((*size_ij.tolist(), count), source)
     check_geometry(ijk_to_lps, (*size_ij.tolist(), count), source)

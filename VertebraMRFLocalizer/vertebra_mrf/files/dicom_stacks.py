@@ -7,8 +7,8 @@ from itertools import chain, combinations, compress, pairwise
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.files.dicom_frames import Frame
+from vertebra_mrf.geometry.frames import unit
 
 MIN_SLICES = 6
 """Fewer, beside a real stack, are key images or bolus tracking."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.limits import check_ct_voxel_size
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 _SAMPLES = 50_000
 

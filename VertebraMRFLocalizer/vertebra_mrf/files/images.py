@@ -20,7 +20,7 @@ from vertebra_mrf.files.limits import check_geometry, no_orientation, no_tempora
 from vertebra_mrf.files.nifti import HEADER_SUFFIXES, VOXEL_SUFFIXES, encode_nifti, pair_of, read_nifti
 from vertebra_mrf.files.text_headers import detached_files, read_with_text_header, require_whole
 from vertebra_mrf.files.zips import Member, members_of
-from vertebra_mrf.volume.grid import AIR_HU, Volume
+from vertebra_mrf.geometry.volume import AIR_HU, Volume
 
 ImageSource: TypeAlias = PathLike | tuple[Path, ...] | sitk.Image | Volume
 

@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.limits import check_size, time_series, truncated
-from vertebra_mrf.volume.grid import Volume, affine
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -83,4 +83,4 @@ def ijk_to_lps_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
     linear, origin = np.eye(3), np.zeros(3)
     linear[:n, :n] = (np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing())[:n, :n]
     origin[:n] = image.GetOrigin()[:n]
-    return affine(linear, origin)
+    return from_matvec(linear, origin)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Point, Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.descriptions import Description, parse_description
-from vertebra_mrf.landmarks import Landmark, Point, Vertebra
 
 LabelledPoint = tuple[str, Point | None, str]
 """A label, a position in LPS unless the point is missing, and a description."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import flip_ras_lps
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Point, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, encode_text
 from vertebra_mrf.files.descriptions import description_of
@@ -17,8 +17,8 @@ from vertebra_mrf.files.fcsv import fcsv_points
 from vertebra_mrf.files.labels import LabelledPoint, vertebrae_of
 from vertebra_mrf.files.ownership import Output, write_outputs
 from vertebra_mrf.files.positions import is_placed, lps_sign, parse_position
-from vertebra_mrf.landmarks import Landmark, Localization, Point, Vertebra
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.frames import flip_ras_lps
+from vertebra_mrf.geometry.volume import Volume
 
 LANDMARK_SUFFIXES = (".mrk.json", ".fcsv")
 MAX_FILE_BYTES = 1 << 26

@@ -20,7 +20,7 @@ from vertebra_mrf.files.limits import (
     spans_volume,
     truncated,
 )
-from vertebra_mrf.volume.grid import Volume, box_corners, transformed
+from vertebra_mrf.geometry.volume import Volume, apply_affine, box_corners
 
 HEADER_SUFFIXES = (".hdr", ".hdr.gz")
 VOXEL_SUFFIXES = (".img", ".img.gz")
@@ -154,7 +154,7 @@ def _placement(header: Any, source: str) -> tuple[np.ndarray, tuple[str, ...]]:
         return ijk_to_lps, (unusable,) if header["sform_code"] > 0 else ()
     if qform is not None:
         corners = box_corners(np.zeros(3), size - 1)
-        apart_mm = np.linalg.norm(transformed(sform, corners) - transformed(qform, corners), axis=1).max()
+        apart_mm = np.linalg.norm(apply_affine(sform, corners) - apply_affine(qform, corners), axis=1).max()
         if apart_mm > _AGREEMENT_MM:
             cause = f"The qform and sform of this NIfTI file disagree by up to {apart_mm:.0f} mm"
             return sform, (f"{cause}; the sform was used, {elsewhere.format('qform')}",)

@@ -19,12 +19,6 @@ _DOUBLE_SUFFIXES = (".mrk.json", ".report.json", ".preview.jpg", ".seg.nrrd", ".
 class OtherWorkError(InputError):
     """Writing would replace a file that somebody made or corrected."""
 
-    def __init__(self, path: PathLike) -> None:
-        super().__init__(
-            f"'{path}' holds more than predictions that this program wrote; "
-            "choose another name, delete it, or ask to overwrite it (--overwrite)."
-        )
-
 
 @dataclass(frozen=True)
 class Output:
@@ -57,7 +51,7 @@ def check_outputs(paths: Iterable[PathLike], inputs: Iterable[PathLike] = (), *,
             raise InputError(f"'{path}' is named twice and would be overwritten; choose another name.")
         taken.add(Path(path).resolve())
         if not overwrite and holds_other_work(path):
-            raise OtherWorkError(path)
+            raise _refusal(path)
 
 
 def write_outputs(
@@ -71,9 +65,16 @@ def write_outputs(
         rules = {path: rule for path, rule in rules.items() if rule != "replace" and holds_other_work(path, ours)}
         for path, rule in rules.items():
             if rule == "refuse":
-                raise OtherWorkError(path)
+                raise _refusal(path)
         for path in rules:
             _set_aside(path)
+
+
+def _refusal(path: PathLike) -> OtherWorkError:
+    return OtherWorkError(
+        f"'{path}' holds more than predictions that this program wrote; "
+        "choose another name, delete it, or ask to overwrite it (--overwrite, or overwrite=True)."
+    )
 
 
 def _holds(path: Path, data: bytes) -> bool:

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
 from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.ownership import Output
 from vertebra_mrf.files.views import View, views_of
-from vertebra_mrf.landmarks import Localization, Vertebra
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 _OVERSAMPLING = 2  # pillow draws shapes without smoothing
 _BACKGROUND = (16, 16, 20)
@@ -37,12 +37,15 @@ def encode_picture(
     check_picture_name(path)
     vertebrae = localization.vertebrae
     text_size = round(8 + height / 75)
-    panels = [_panel(view, vertebrae, text_size) for view in views_of(volume, vertebrae, height)]
+    views = views_of(volume, vertebrae, height)
+    panels = [_panel(view, vertebrae, text_size) for view in views]
     lines = [caption]
     if not localization.points_lps:
         lines.append("Nothing was found.")
     elif any(vertebra.needs_review for vertebra in vertebrae):
         lines.append("? = needs review")
+    if any(set(v.points_lps) - {code for view in views for code in view.shown[n]} for n, v in enumerate(vertebrae)):
+        lines.append("Points off these sections are not drawn.")
     stream, kind = io.BytesIO(), "PNG" if Path(path).suffix.lower() == ".png" else "JPEG"
     _side_by_side(panels, lines, text_size).save(stream, kind, quality=88, subsampling=0, compress_level=3)
     return Output(stream.getvalue())

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from vertebra_mrf.landmarks import Point
+from vertebra_mrf.anatomy.landmarks import Point
 
 _STATUSES = ("undefined", "preview", "defined", "missing")  # 0 to 3 in .fcsv
 _SIGNS = {"LPS": 1.0, "1": 1.0, "RAS": -1.0, "0": -1.0}

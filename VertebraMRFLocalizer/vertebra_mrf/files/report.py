@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any, Protocol
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, encode_text
 from vertebra_mrf.files.ownership import Output
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
 
 
 class Table(Protocol):
@@ -44,6 +44,7 @@ def _vertebra(vertebra: Vertebra) -> dict[str, Any]:
         "runner_up_level": vertebra.runner_up_level,
         "needs_review": vertebra.needs_review,
         "review_reasons": list(vertebra.review_reasons),
+        "doubts": [{"kind": doubt.kind, **doubt.parameters} for doubt in vertebra.review_reasons],
         "centre_lps": _position(vertebra.centre_lps),
         "landmarks": [_landmark(vertebra, landmark) for landmark in vertebra.landmarks],
     }

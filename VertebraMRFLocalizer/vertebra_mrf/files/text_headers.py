@@ -14,7 +14,7 @@ import SimpleITK as sitk
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.itk import ijk_to_lps_of, read_header, read_voxels
 from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_geometry, no_orientation, truncated
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 _ORIENTED = re.compile(rb"(?im)^(space *: *(left|right|scanner|[LR][AP]S)|(TransformMatrix|Orientation|Rotation) *=)")
 _COMPRESSED = re.compile(rb"(?im)^(encoding: *gz|CompressedData *= *[T1])")

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import STANDARD_CODES, TRANSVERSE_TIPS
-from vertebra_mrf.anatomy.frames import frame_of, unit
+from vertebra_mrf.anatomy.landmarks import Vertebra
+from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.files.sections import section_through
-from vertebra_mrf.landmarks import Vertebra
-from vertebra_mrf.volume.grid import Volume, box_corners
-from vertebra_mrf.volume.sampling import sample
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume, box_corners
 
 _MARGIN_MM = 28.0
 _MAX_ASPECT = 1.25  # of all views side by side
@@ -66,7 +67,7 @@ def _points_at(vertebrae: Sequence[Vertebra], codes: Sequence[str]) -> list[np.n
 
 def _quarter_turn(vertebrae: Sequence[Vertebra]) -> np.ndarray:
     """Rows for the patient's left, back and head, which are those of LPS unless the patient lay on the side."""
-    backs = [frame[1][:, 1] for v in vertebrae if v.level and (frame := frame_of(v.points_lps))]
+    backs = [pose.axes[:, 1] for v in vertebrae if v.level and (pose := pose_of(v.points_lps))]
     x, y, _ = np.median(backs, axis=0) if backs else (0, 1, 0)
     return np.eye(3) if abs(x) <= abs(y) else np.array([[0, -np.sign(x), 0], [np.sign(x), 0, 0], [0, 0, 1]])
 

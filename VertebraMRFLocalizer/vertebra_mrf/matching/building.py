@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.descriptors.edge_gradient import EdgeGradient
 from vertebra_mrf.descriptors.gvf import GvfEdge, GvfPatch
 from vertebra_mrf.descriptors.kinds import EdgeDescriptor, PointDescriptor
@@ -13,6 +12,7 @@ from vertebra_mrf.descriptors.shape_index import ShapeIndexHistogram
 from vertebra_mrf.descriptors.spin_image import SpinImage
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.differential import gradients_at
+from vertebra_mrf.geometry.frames import unit
 from vertebra_mrf.matching.examples import MatchExample, codes_of
 from vertebra_mrf.matching.geometry import fit_edge, fit_gaussian
 from vertebra_mrf.matching.graph import delaunay_edges

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 Points = Mapping[str, np.ndarray]
 """Positions by code, in the millimetres of the volume that they belong to."""

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from vertebra_mrf.detection.detector import Detector, DetectorSettings, Example, train_detector
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.matching.building import build_sparse_model
 from vertebra_mrf.matching.examples import Candidates, MatchExample, Points, codes_of
 from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.matching.sparse_model import Match, SparseModel, Target
 from vertebra_mrf.progress import Progress, part, silent
-from vertebra_mrf.volume.grid import Volume
 
 _WALLS = (("PS", "PI"), ("AS", "AI"))
 _POSITIVE_MM = 1.75  # every point has a voxel this near, on a grid of 2 mm

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import unit
+from vertebra_mrf.anatomy.landmarks import MatchStages
 from vertebra_mrf.descriptors.dissimilarity import dissimilarity
 from vertebra_mrf.descriptors.kinds import EdgeDescriptor, PointDescriptor
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.differential import gradients_at
-from vertebra_mrf.landmarks import MatchStages
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.matching import qualities
 from vertebra_mrf.matching.examples import Candidates, Points
 from vertebra_mrf.matching.geometry import EdgeGeometry, Gaussian, edge_angles, edge_lengths
 from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.mrf.problem import Problem, Solution
 from vertebra_mrf.mrf.solvers import solve
-from vertebra_mrf.volume.grid import Volume
 
 
 @dataclass(frozen=True, eq=False)

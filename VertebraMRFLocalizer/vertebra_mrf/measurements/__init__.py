@@ -1,0 +1,1 @@
+"""Heights, discs, angles and density."""

@@ -2,23 +2,25 @@
 
 import numpy as np
 
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.measurements.geometry import Body, body_values
 from vertebra_mrf.measurements.results import DensityRegion
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.sampling import sample
 
 _GRID = np.mgrid[-12:13, -12:13, -12:13].reshape(3, -1).T / 12
 _UNIT_BALL = _GRID[(_GRID**2).sum(axis=1) <= 1]
 
 
-def region_of(level: str, body: Body) -> DensityRegion | None:
+def density_region(level: str, body: Body) -> DensityRegion | None:
     """An ellipsoid clear of the cortex and endplates, a little ahead of the centre to avoid the basivertebral vein."""
-    if body.axes is None:
+    if body.pose is None:
         return None
     values = body_values(body)
     depth_mm, height_mm = values["body_depth"], min(values["anterior_height"], values["posterior_height"])
-    centre_lps = (body.ps + body.as_ + body.pi + body.ai) / 4 - 0.05 * depth_mm * body.axes[:, 1]
-    return DensityRegion(level, centre_lps, body.axes, np.array([0.3 * depth_mm, 0.25 * depth_mm, 0.25 * height_mm]))
+    centre_lps = body.pose.centre_lps - 0.05 * depth_mm * body.pose.axes[:, 1]
+    return DensityRegion(
+        level, centre_lps, body.pose.axes, np.array([0.3 * depth_mm, 0.25 * depth_mm, 0.25 * height_mm])
+    )
 
 
 def mean_density_hu(volume: Volume, region: DensityRegion) -> float:

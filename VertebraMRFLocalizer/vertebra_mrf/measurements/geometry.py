@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS, TRANSVERSE_TIPS
-from vertebra_mrf.anatomy.frames import frame_of
+from vertebra_mrf.anatomy.poses import pose_of
+from vertebra_mrf.geometry.pose import Pose
 
 _NOWHERE = np.full(3, np.nan)
 _PATIENT_LEFT = np.array([1.0, 0.0, 0.0])
@@ -16,20 +17,20 @@ _FAVOUR = np.array([1, 1, 0.7, 0.7])  # up to 55 degrees, a turn is scoliosis ra
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A vertebra's corners in LPS, and its axes if it has all four."""
+    """A vertebra's corners in LPS, and its pose if it has all four."""
 
     ps: np.ndarray
     as_: np.ndarray
     pi: np.ndarray
     ai: np.ndarray
-    axes: np.ndarray | None
+    pose: Pose | None
     has_tips: bool
 
     @classmethod
     def of(cls, points_lps: Mapping[str, np.ndarray]) -> "Body":
         ps, as_, pi, ai = (points_lps.get(code, _NOWHERE) for code in CORNERS)
-        frame = frame_of(points_lps)
-        return cls(ps, as_, pi, ai, frame[1] if frame else None, all(code in points_lps for code in TRANSVERSE_TIPS))
+        pose = pose_of(points_lps)
+        return cls(ps, as_, pi, ai, pose, all(code in points_lps for code in TRANSVERSE_TIPS))
 
     @property
     def upper_plate(self) -> np.ndarray:
@@ -58,7 +59,7 @@ def pose_values(body: Body, spine_left: np.ndarray) -> dict[str, float]:
     The corners alone fix left too loosely, so both tips are needed.
     """
     side = _LEVEL_AXES[np.argmax(_LEVEL_AXES @ spine_left * _FAVOUR)]
-    left = body.axes[:, 0] if body.axes is not None and body.has_tips else _NOWHERE
+    left = body.pose.axes[:, 0] if body.pose and body.has_tips else _NOWHERE
     return {
         "coronal_tilt": np.degrees(np.arctan2(left[2], left @ side)),
         "axial_rotation": np.degrees(np.arctan2(np.cross(side, left)[2], left @ side)),
@@ -80,7 +81,7 @@ def segment_values(upper: Body, lower: Body) -> dict[str, float]:
 
 def left_of(bodies: Sequence[Body]) -> np.ndarray:
     """The normal of the bodies' own sagittal plane; the scanner's if none of them is whole."""
-    lefts = [body.axes[:, 0] for body in bodies if body.axes is not None]
+    lefts = [body.pose.axes[:, 0] for body in bodies if body.pose]
     return _direction(np.sum(lefts, axis=0)) if lefts else _PATIENT_LEFT
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from vertebra_mrf.saveable import Saveable
+
 SPINE = "spine"
 
 BODY_UNITS = {
@@ -53,7 +55,7 @@ class DensityRegion:
 
 
 @dataclass(frozen=True)
-class Measurements:
+class Measurements(Saveable):
     """Everything measured on one scan. `cobb_levels` names the Cobb angle's end vertebrae, such as `"T6-L1"`.
 
     `review_reasons` has, for each level, why its values may be wrong or were withheld.

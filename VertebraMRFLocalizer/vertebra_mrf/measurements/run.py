@@ -5,17 +5,15 @@ from itertools import pairwise
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS
+from vertebra_mrf.anatomy.marking import marked
 from vertebra_mrf.anatomy.plausibility import NEIGHBOURS, faults_of
 from vertebra_mrf.files.hounsfield import is_ct
-from vertebra_mrf.landmarks import Landmark, Localization, Vertebra
-from vertebra_mrf.marking import marked
-from vertebra_mrf.measurements.density import mean_density_hu, region_of
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.measurements.density import density_region, mean_density_hu
 from vertebra_mrf.measurements.geometry import Body, body_values, left_of, lordosis_deg, pose_values, segment_values
 from vertebra_mrf.measurements.results import SPINE, UNITS, Measurement, Measurements
-from vertebra_mrf.volume.grid import Volume
-
-OFF_BONE = "The scan shows no vertebra at these landmarks."
 
 _HEIGHTS = ("anterior_height", "posterior_height", "wedge_ratio")
 
@@ -31,7 +29,7 @@ def measure_landmarks(localization: Localization, volume: Volume | None = None) 
     }
     if not bodies:
         return Measurements(())
-    regions = tuple(region for level, body in bodies.items() if (region := region_of(level, body)))
+    regions = tuple(region for level, body in bodies.items() if (region := density_region(level, body)))
     left = left_of(list(bodies.values()))
     values = {level: body_values(b) | pose_values(b, left) | {"density": np.nan} for level, b in bodies.items()}
     for level in bodies:
@@ -39,7 +37,7 @@ def measure_landmarks(localization: Localization, volume: Volume | None = None) 
             values[level] |= dict.fromkeys(_HEIGHTS, np.nan)
     if volume is not None and is_ct(volume):
         for region in regions:
-            if OFF_BONE not in by_level[region.level].review_reasons:
+            if not by_level[region.level].has_doubt("off-bone"):
                 values[region.level]["density"] = mean_density_hu(volume, region)
     cobb_deg, cobb_levels = _cobb({level: found["coronal_tilt"] for level, found in values.items()})
     for upper, lower in pairwise(bodies):

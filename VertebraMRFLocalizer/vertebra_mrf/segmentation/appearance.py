@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass
 
-from vertebra_mrf.anatomy.levels import LEVELS
-from vertebra_mrf.refinement.network import Network
+from vertebra_mrf.learning.network import Network
 from vertebra_mrf.segmentation.shape import ShapeModel
 from vertebra_mrf.segmentation.texture import TextureModel
-
-SEGMENTED_LEVELS = LEVELS[1:-1]
-"""C1 has no landmarks to start from, and S1 is part of the sacrum."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +17,7 @@ class Region:
 
 @dataclass(frozen=True, eq=False)
 class AppearanceModel:
-    """`regions` is keyed by the first letter of a level, and lacks those of which training saw no mask."""
+    """`regions` is keyed as in the table of levels, and lacks those of which training saw no mask."""
 
     regions: dict[str, Region]
     edges: Network

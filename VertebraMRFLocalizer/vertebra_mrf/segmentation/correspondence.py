@@ -7,12 +7,12 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from vertebra_mrf.anatomy.frames import nearest_rotation
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.segmentation.mesh import Topology, isosurface
+from vertebra_mrf.geometry.frames import nearest_rotation
+from vertebra_mrf.geometry.mesh import Topology, isosurface
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume, apply_affine, from_matvec
 from vertebra_mrf.segmentation.specimens import Specimen, axes_from
-from vertebra_mrf.volume.grid import Volume, affine, transformed
-from vertebra_mrf.volume.sampling import sample
 
 _NORMAL_MM = 5.0  # in matching, opposite normals count as twice this distance: the sides of a thin process stay apart
 _RIGID_STEPS = 5
@@ -36,22 +36,22 @@ def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The 4 x 4 rotation, scaling and shift that best takes (n, 3) `source` points to `target`."""
     a, b = source - source.mean(axis=0), target - target.mean(axis=0)
     linear = nearest_rotation(b.T @ a) * np.linalg.norm(b) / np.linalg.norm(a)
-    return affine(linear, target.mean(axis=0) - linear @ source.mean(axis=0))
+    return from_matvec(linear, target.mean(axis=0) - linear @ source.mean(axis=0))
 
 
 def make_template(specimens: Sequence[Specimen], level: str, vertex_count: int) -> Template:
     """The left half and its reflection of the most symmetric whole specimen near `level`."""
     ranked = sorted(specimens, key=lambda s: abs(usual_index(s.level) - usual_index(level)) + 200 * s.cut_share)[:6]
     specimen, (_, frame) = min(((s, _symmetry(s)) for s in ranked), key=lambda pair: pair[1][0])
-    reach = np.abs(transformed(np.linalg.inv(frame), specimen.points_lps)).max(axis=0) + 4
+    reach = np.abs(apply_affine(np.linalg.inv(frame), specimen.points_lps)).max(axis=0) + 4
     blurred = Volume(ndimage.gaussian_filter(specimen.mask.voxels_kji, 0.7), specimen.mask.ijk_to_lps)
     step_mm = 2.0
     for _ in range(2):  # the first mesh tells which step gives the wanted count
         half = np.ceil(reach / step_mm)
-        grid = Volume(np.empty((2 * half[::-1]).astype(int)), affine(np.eye(3) * step_mm, (0.5 - half) * step_mm))
+        grid = Volume(np.empty((2 * half[::-1]).astype(int)), from_matvec(np.eye(3) * step_mm, (0.5 - half) * step_mm))
         points = grid.to_lps(np.indices(grid.voxels_kji.shape)[::-1].transpose(1, 2, 3, 0))
         points[..., 0] = np.abs(points[..., 0])
-        values = np.pad(sample(blurred, transformed(frame, points), outside=0)[1:-1, 1:-1, 1:-1], 1)
+        values = np.pad(sample(blurred, apply_affine(frame, points), outside=0)[1:-1, 1:-1, 1:-1], 1)
         parts = ndimage.label(values > 0.35)[0]
         values[(parts > 0) & (parts != np.bincount(parts[parts > 0]).argmax())] = 0
         vertices, triangles = isosurface(Volume(values, grid.ijk_to_lps), 0.35)
@@ -77,7 +77,7 @@ def correspond(template: Template, specimens: Sequence[Specimen]) -> np.ndarray:
         for n in np.flatnonzero(indices == index).tolist():
             mean = np.mean(aligned[1:] if len(aligned) > 2 else aligned, axis=0)
             surfaces[n] = _register((mean + template.mirrored(mean)) / 2, template.topology, specimens[n])
-            aligned.append(transformed(similarity(surfaces[n], start), surfaces[n]))
+            aligned.append(apply_affine(similarity(surfaces[n], start), surfaces[n]))
         means[index] = np.mean(aligned[1:], axis=0)
     return surfaces
 
@@ -93,7 +93,7 @@ def _symmetry(specimen: Specimen) -> tuple[float, np.ndarray]:
         scatter = (points - centre).T @ (partners - centre)
         normal = np.linalg.eigh(scatter + scatter.T)[1][:, 0]
         left = normal * np.sign(normal @ left)
-    return float(distances.mean()), affine(axes_from(left, specimen.axes[:, 2]), centre)
+    return float(distances.mean()), from_matvec(axes_from(left, specimen.axes[:, 2]), centre)
 
 
 def _register(start: np.ndarray, topology: Topology, specimen: Specimen) -> np.ndarray:
@@ -113,7 +113,7 @@ def _register(start: np.ndarray, topology: Topology, specimen: Specimen) -> np.n
 
     for _ in range(_RIGID_STEPS):
         source, target = pairs(topology.normals(vertices), 5)
-        vertices = transformed(similarity(vertices[source], specimen.points_lps[target]), vertices)
+        vertices = apply_affine(similarity(vertices[source], specimen.points_lps[target]), vertices)
     for stiffness in _STIFFNESSES:
         normals, stride = topology.normals(vertices), 3 if stiffness > 3 else 1
         source, target = pairs(normals, stride)

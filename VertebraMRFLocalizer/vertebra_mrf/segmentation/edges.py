@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.chances import softmax
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.sampling import sample, sample_patches
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.learning.activations import softmax
+from vertebra_mrf.learning.network import Network, NetworkSettings, fit_network
 from vertebra_mrf.progress import Progress
-from vertebra_mrf.refinement.network import Network, NetworkSettings, fit_network
 from vertebra_mrf.segmentation.shape import Shape
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.sampling import sample, sample_patches
 
 _DISTANCES_MM = np.arange(-6, 6.1, 0.75)
 _STIFFNESSES = (1.5, 0.6, 0.3, 0.15, 0.08)
@@ -55,7 +55,6 @@ def edge_features(
     vertices_lps: np.ndarray,
     normals: np.ndarray,
     rows: np.ndarray | slice,
-    gain: float = 1.0,
 ) -> np.ndarray:
     """(rows, features): the image in a patch along each normal, and where on which vertebra that is.
 
@@ -63,11 +62,11 @@ def edge_features(
     """
     places = shape.model.mean(shape.level)[: len(vertices_lps)][rows]
     normals, side = normals[rows], np.where(places[:, :1] < 0, -1.0, 1.0)
-    own_normals = normals @ shape.axes
-    across = unit(np.cross(normals, shape.axes[:, 2] + 0.5 * shape.axes[:, 1]))
+    own_normals = normals @ shape.pose.axes
+    across = unit(np.cross(normals, shape.pose.axes[:, 2] + 0.5 * shape.pose.axes[:, 1]))
     axes = np.stack([across * side, np.cross(normals, across), normals], axis=2)
     values = sample_patches(image, vertices_lps[rows], axes, _PATCH_MM)
-    values = np.arcsinh(values.clip(-200, 1500) * np.float32(gain / 250))
+    values = np.arcsinh(values.clip(-200, 1500) * np.float32(1 / 250))
     mirror = np.column_stack([side, np.ones((len(side), 2))])
     blur_mm = np.linalg.norm(normals @ image.ijk_to_lps[:3, :3], axis=1)
     level = np.full(len(side), usual_index(shape.level) / 6)

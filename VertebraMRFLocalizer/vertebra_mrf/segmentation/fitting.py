@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import frame_of
-from vertebra_mrf.landmarks import Vertebra
+from vertebra_mrf.anatomy.landmarks import Vertebra
+from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, region_of
+from vertebra_mrf.anatomy.poses import pose_of
+from vertebra_mrf.geometry.mesh import enclosed
+from vertebra_mrf.geometry.pyramid import Pyramid
+from vertebra_mrf.geometry.shrinking import CT_RANGE_HU
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress, silent
-from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS, AppearanceModel, Region
+from vertebra_mrf.segmentation.appearance import AppearanceModel, Region
 from vertebra_mrf.segmentation.edges import fit_edges
 from vertebra_mrf.segmentation.labelling import dice
-from vertebra_mrf.segmentation.mesh import enclosed
 from vertebra_mrf.segmentation.shape import Shape
-from vertebra_mrf.segmentation.texture import pyramid_of, search
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.shrinking import CT_RANGE_HU
+from vertebra_mrf.segmentation.texture import search, texture_pyramid
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,31 +47,31 @@ def seed_shapes(regions: Mapping[str, Region], vertebrae: Sequence[Vertebra]) ->
 
     One with too few landmarks for a frame of its own starts out turned like its nearest neighbour.
     """
-    frames = [frame for vertebra in vertebrae if (frame := frame_of(vertebra.points_lps)) is not None]
+    poses = [pose for vertebra in vertebrae if (pose := pose_of(vertebra.points_lps))]
     seeds = []
     for vertebra in vertebrae:
         centre = vertebra.centre_lps
-        if vertebra.level in SEGMENTED_LEVELS and vertebra.level[0] in regions and centre is not None:
-            axes = frames[np.argmin([np.linalg.norm(at - centre) for at, _ in frames])][1] if frames else np.eye(3)
-            mean = regions[vertebra.level[0]].shape.place(vertebra.level, centre, axes)
+        if vertebra.level in SEGMENTED_LEVELS and region_of(vertebra.level) in regions and centre is not None:
+            axes = poses[np.argmin([np.linalg.norm(p.centre_lps - centre) for p in poses])].axes if poses else np.eye(3)
+            mean = regions[region_of(vertebra.level)].shape.place(vertebra.level, centre, axes)
             seeds.append((vertebra, mean.warped_to(vertebra.points_lps)))
     return seeds
 
 
-def fit_vertebra(pyramid: Sequence[Volume], appearance: AppearanceModel, vertebra: Vertebra, seed: Shape) -> Fit:
+def fit_vertebra(pyramid: Pyramid, appearance: AppearanceModel, vertebra: Vertebra, seed: Shape) -> Fit:
     """Search from `seed`, held by the vertebra's landmarks, and then fit the edge."""
-    searched, error = search(pyramid, appearance.regions[vertebra.level[0]].textures, seed, vertebra.points_lps)
-    vertices = fit_edges(pyramid[-1], appearance.edges, searched)
-    box, triangles = pyramid[-1].crop(np.vstack([vertices, searched.vertices_lps]), 0), seed.model.topology.triangles
+    searched, error = search(pyramid, appearance.regions[region_of(vertebra.level)].textures, seed, vertebra.points_lps)
+    vertices = fit_edges(pyramid.base, appearance.edges, searched)
+    box, triangles = pyramid.base.crop(np.vstack([vertices, searched.vertices_lps]), 0), seed.model.topology.triangles
     inside = enclosed(vertices, triangles, box)
     agreement = dice(inside, enclosed(searched.vertices_lps, triangles, box))
     metal_share = float((box.voxels_kji[inside] > CT_RANGE_HU[1] - 1).sum() / max(1, inside.sum()))
-    outside_share = float(np.mean(~pyramid[-1].contains(vertices)))
+    outside_share = float(np.mean(~pyramid.base.contains(vertices)))
     return Fit(vertebra, seed, searched, vertices, error, agreement, metal_share, outside_share)
 
 
-def pyramid_round(volume: Volume, shapes: Sequence[Shape]) -> tuple[Volume, ...]:
-    return pyramid_of(volume, np.concatenate([shape.vertices_lps for shape in shapes]))
+def pyramid_round(volume: Volume, shapes: Sequence[Shape]) -> Pyramid:
+    return texture_pyramid(volume, np.concatenate([shape.vertices_lps for shape in shapes]))
 
 
 def fit_vertebrae(

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial import KDTree
 
-from vertebra_mrf.segmentation.mesh import enclosed
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.mesh import enclosed
+from vertebra_mrf.geometry.volume import Volume
 
 Surface = tuple[np.ndarray, np.ndarray]
 """Vertices in LPS, and triangles."""

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, VERSE_IDS
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import Case
-from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS
-from vertebra_mrf.volume.grid import Volume, affine, box_corners
+from vertebra_mrf.geometry.volume import Volume, box_corners, from_matvec
 
 _BODY_MM = 5.0
 
@@ -55,4 +54,4 @@ def _in_axis_order_of(volume: Volume, mask: Volume) -> Volume:
         return mask
     flipped = steps.sum(axis=1) < 0
     voxels_ijk = np.flip(mask.voxels_kji.T, tuple(np.flatnonzero(flipped))).transpose(np.abs(steps).argmax(axis=0))
-    return Volume(voxels_ijk.T, mask.ijk_to_lps @ affine(steps, flipped * (mask.size_ijk - 1)))
+    return Volume(voxels_ijk.T, mask.ijk_to_lps @ from_matvec(steps, flipped * (mask.size_ijk - 1)))

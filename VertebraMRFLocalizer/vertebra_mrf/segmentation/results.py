@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.saveable import Saveable
 
 BACKGROUND_LABEL = 100
 """In a label map of seeds: safely outside every seeded vertebra."""
@@ -23,7 +25,7 @@ class SegmentedVertebra:
     volume_ml: float
     texture_error: float
     agreement: float
-    review_reasons: tuple[str, ...] = ()
+    review_reasons: tuple[Doubt, ...] = ()
 
     @property
     def needs_review(self) -> bool:
@@ -31,7 +33,7 @@ class SegmentedVertebra:
 
 
 @dataclass(frozen=True, eq=False)
-class Segmentation:
+class Segmentation(Saveable):
     """A uint8 label map on the CT's grid, its vertebrae from head to foot, and `notes` that the user should read."""
 
     labels: Volume
@@ -56,11 +58,11 @@ class VertebraSeed:
     roi_size_mm: np.ndarray
     vertices_lps: np.ndarray
     triangles: np.ndarray
-    review_reasons: tuple[str, ...] = ()
+    review_reasons: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
-class Seeds:
+class Seeds(Saveable):
     """A uint8 label map on the CT's grid (VerSe's ids, `BACKGROUND_LABEL`, 0 if undecided), and each level's seed."""
 
     labels: Volume

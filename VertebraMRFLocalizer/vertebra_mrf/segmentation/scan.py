@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.fitting import Fit
 from vertebra_mrf.segmentation.labelling import label_map
 from vertebra_mrf.segmentation.results import Seeds, Segmentation, SegmentedVertebra
 from vertebra_mrf.segmentation.review import fit_doubts
 from vertebra_mrf.segmentation.seeds import seed_labels, vertebra_seed
-from vertebra_mrf.volume.grid import Volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,6 @@ class FittedScan:
         return SegmentedVertebra(level, VERSE_IDS[level], volume_ml, fit.texture_error, fit.agreement, _reasons(fit))
 
 
-def _reasons(fit: Fit) -> tuple[str, ...]:
+def _reasons(fit: Fit) -> tuple[Doubt, ...]:
     """A doubt about the landmarks or the name is one about the segment too."""
     return (*fit.vertebra.review_reasons, *fit_doubts(fit))

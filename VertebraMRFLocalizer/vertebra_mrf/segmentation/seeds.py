@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.geometry.mesh import enclosed
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.fitting import Fit
 from vertebra_mrf.segmentation.labelling import empty_labels
-from vertebra_mrf.segmentation.mesh import enclosed
 from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, VertebraSeed
-from vertebra_mrf.volume.grid import Volume
 
 _ROI_MARGIN_MM = 8.0
 _INSIDE_MM = 1.5
@@ -19,14 +19,14 @@ _BACKGROUND_MM = (3.5, 9.0)
 def vertebra_seed(fit: Fit) -> VertebraSeed:
     """Transform, box and surface, from the landmarks alone."""
     shape = fit.seed
-    along = shape.vertices_lps @ shape.axes
+    along = shape.vertices_lps @ shape.pose.axes
     low, high = along.min(axis=0) - _ROI_MARGIN_MM, along.max(axis=0) + _ROI_MARGIN_MM
     return VertebraSeed(
         level=shape.level,
         label=VERSE_IDS[shape.level],
-        model_to_lps=shape.model_to_lps,
-        roi_centre_lps=shape.axes @ (low + high) / 2,
-        roi_axes=shape.axes,
+        model_to_lps=from_matvec(shape.pose.scaled_axes, shape.pose.centre_lps),
+        roi_centre_lps=shape.pose.axes @ (low + high) / 2,
+        roi_axes=shape.pose.axes,
         roi_size_mm=high - low,
         vertices_lps=shape.vertices_lps,
         triangles=fit.triangles,

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from vertebra_mrf.anatomy.frames import rotations
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.segmentation.mesh import Topology
-from vertebra_mrf.volume.grid import affine, transformed
+from vertebra_mrf.geometry.frames import rotations
+from vertebra_mrf.geometry.mesh import Topology
+from vertebra_mrf.geometry.pose import Pose
 
 _POSE_PARAMETERS = 7  # shift, turn and logarithm of the scale
 _LANDMARK_MM = 1.5
@@ -47,7 +47,7 @@ class ShapeModel:
 
     def place(self, level: str, centre_lps: np.ndarray, axes: np.ndarray) -> "Shape":
         """The level's mean shape, with the centre of its body at a point."""
-        return Shape(self, level, affine(axes, centre_lps), np.zeros(len(self.modes)), axes)
+        return Shape(self, level, Pose(centre_lps, axes), np.zeros(len(self.modes)), axes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Shape:
 
     model: ShapeModel
     level: str
-    model_to_lps: np.ndarray
+    pose: Pose
     coefficients: np.ndarray
     expected_axes: np.ndarray
 
@@ -69,24 +69,16 @@ class Shape:
 
     @cached_property
     def vertices_lps(self) -> np.ndarray:
-        return transformed(self.model_to_lps, self.points[: -len(self.model.codes)])
+        return self.pose.to_lps(self.points[: -len(self.model.codes)])
 
     @property
     def landmarks_lps(self) -> dict[str, np.ndarray]:
         codes = self.model.codes
-        return dict(zip(codes, transformed(self.model_to_lps, self.points[-len(codes) :]), strict=True))
-
-    @property
-    def scale(self) -> float:
-        return float(np.linalg.norm(self.model_to_lps[:3, 0]))
-
-    @property
-    def axes(self) -> np.ndarray:
-        return self.model_to_lps[:3, :3] / self.scale
+        return dict(zip(codes, self.pose.to_lps(self.points[-len(codes) :]), strict=True))
 
     def jacobian(self, rows: np.ndarray, directions_lps: np.ndarray) -> np.ndarray:
         """(n, parameters): how far each parameter moves the points `rows` along (n, 3) directions."""
-        along, points = directions_lps @ self.model_to_lps[:3, :3], self.points[rows]
+        along, points = directions_lps @ self.pose.scaled_axes, self.points[rows]
         modes = (along[:, None].astype(np.float32) @ self.model.basis[rows])[:, 0]
         return np.column_stack([along, np.cross(points, along), (points * along).sum(axis=1), modes])
 
@@ -94,8 +86,8 @@ class Shape:
         self, landmarks_lps: Mapping[str, np.ndarray], curvature: np.ndarray | float = 0, slope: np.ndarray | float = 0
     ) -> "Shape":
         """One Gauss-Newton step on the priors, the landmarks and a further cost, given by its normal equations."""
-        turn = np.cross(np.eye(3), (self.expected_axes.T @ self.axes).T).sum(axis=0) / 2  # axis times sine
-        state = np.r_[0, 0, 0, turn, np.log(self.scale), self.coefficients]
+        turn = np.cross(np.eye(3), (self.expected_axes.T @ self.pose.axes).T).sum(axis=0) / 2  # axis times sine
+        state = np.r_[0, 0, 0, turn, np.log(self.pose.scale), self.coefficients]
         precision = np.r_[[1e-4] * 3, [_TURN_RADIANS**-2] * 3, _LOG_SCALE**-2, np.ones(len(self.coefficients))]
         codes, own = self.model.codes, self.landmarks_lps
         known = [code for code in codes if code in landmarks_lps]
@@ -105,9 +97,9 @@ class Shape:
         step = np.linalg.solve(
             curvature + jacobian.T @ jacobian + np.diag(precision), slope + jacobian.T @ gaps - precision * state
         )
-        move = affine(rotations(step[None, 3:6])[0] * np.exp(np.clip(step[6], -0.2, 0.2)), step[:3])
+        move = Pose(step[:3], rotations(step[None, 3:6])[0], np.exp(np.clip(step[6], -0.2, 0.2)))
         coefficients = self.coefficients + step[_POSE_PARAMETERS:]
-        return Shape(self.model, self.level, self.model_to_lps @ move, coefficients, self.expected_axes)
+        return Shape(self.model, self.level, self.pose.moved(move), coefficients, self.expected_axes)
 
     def warped_to(self, landmarks_lps: Mapping[str, np.ndarray]) -> "Shape":
         """The most likely shape that has these landmarks."""

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import STANDARD_CODES, mirrored_code
-from vertebra_mrf.anatomy.frames import frame_of
 from vertebra_mrf.anatomy.levels import usual_index
+from vertebra_mrf.anatomy.poses import pose_of
+from vertebra_mrf.geometry.volume import apply_affine
 from vertebra_mrf.segmentation.correspondence import Template, similarity
 from vertebra_mrf.segmentation.modes import principal_modes
 from vertebra_mrf.segmentation.shape import ShapeModel
-from vertebra_mrf.volume.grid import transformed
 
 _MODES = 40
 _LEVEL_BLUR = 0.6  # a level's mean borrows from its neighbours, as there are few examples of each
@@ -28,8 +28,8 @@ def train_shape(
     Only the `whole` surfaces teach shape. Those with landmarks teach where on the mesh the landmarks lie.
     """
     to_model = [similarity(surface, template.vertices) for surface in surfaces_lps]
-    aligned = np.array([transformed(m, surface) for m, surface in zip(to_model, surfaces_lps, strict=True)])
-    marks = [{c: transformed(m, p) for c, p in own.items()} for m, own in zip(to_model, landmarks_lps, strict=True)]
+    aligned = np.array([apply_affine(m, surface) for m, surface in zip(to_model, surfaces_lps, strict=True)])
+    marks = [{c: apply_affine(m, p) for c, p in own.items()} for m, own in zip(to_model, landmarks_lps, strict=True)]
     marks += [{mirrored_code(code): point * (-1, 1, 1) for code, point in own.items()} for own in marks]
     aligned = np.concatenate([aligned, template.mirrored(aligned)])
     codes = tuple(code for code in STANDARD_CODES if any(code in own for own in marks))
@@ -37,10 +37,10 @@ def train_shape(
         return None
     points = np.concatenate([aligned, np.stack([_carried(aligned, marks, code) for code in codes], axis=1)], axis=1)
     points = points[np.tile(whole, 2)]
-    frame = frame_of(dict(zip(codes, points.mean(axis=0)[-len(codes) :], strict=True)))
-    if frame is None:
+    pose = pose_of(dict(zip(codes, points.mean(axis=0)[-len(codes) :], strict=True)))
+    if pose is None:
         return None
-    points = points @ frame[1]
+    points = points @ pose.axes
 
     indices = np.tile([usual_index(level) for level in levels], 2)[np.tile(whole, 2)]
     sizes = np.tile([1 / np.linalg.norm(m[:3, 0]) for m in to_model], 2)[np.tile(whole, 2)]

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from vertebra_mrf.anatomy.frames import unit
-from vertebra_mrf.anatomy.levels import VERSE_IDS
-from vertebra_mrf.segmentation.appearance import SEGMENTED_LEVELS
-from vertebra_mrf.segmentation.mesh import Topology, isosurface
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.shrinking import shrink
+from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, VERSE_IDS
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.mesh import Topology, isosurface
+from vertebra_mrf.geometry.shrinking import shrink
+from vertebra_mrf.geometry.volume import Volume
 
 _POINTS = 2500
 _MARGIN_MM = 12.0

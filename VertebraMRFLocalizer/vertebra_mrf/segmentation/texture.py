@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
+from vertebra_mrf.geometry.pyramid import Pyramid, shrink_ct
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.modes import principal_modes
 from vertebra_mrf.segmentation.shape import Shape
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.sampling import sample
-from vertebra_mrf.volume.shrinking import CT_RANGE_HU, shrink
 
 STEPS_MM = (3.0, 2.0, 1.2)
 """Voxel size and distance between samples at each resolution, from coarse to fine."""
@@ -41,20 +41,18 @@ class TextureModel:
         return np.column_stack([np.ones(len(self.mean)), self.mean, self.modes.T]).astype(np.float32)
 
 
-def pyramid_of(volume: Volume, points_lps: np.ndarray) -> tuple[Volume, ...]:
-    """The scan round (n, 3) points at each of `STEPS_MM`, and last at 1 mm for the edge fit."""
-    finest = shrink(volume.crop(points_lps, _REACH_MM), 1.0, value_range=CT_RANGE_HU)
-    bone = Volume(np.sqrt(finest.voxels_kji.clip(0, 900) + 50), finest.ijk_to_lps)  # fat and lung then look alike
-    return (*(shrink(bone, step_mm) for step_mm in STEPS_MM), finest)
+def texture_pyramid(volume: Volume, points_lps: np.ndarray) -> Pyramid:
+    """The scan round (n, 3) points. Its base, at 1 mm, is for the edge fit; above it, fat and lung look alike."""
+    return Pyramid(shrink_ct(volume, 1.0, points_lps, _REACH_MM), lambda hu: np.sqrt(hu.clip(0, 900) + 50))
 
 
 def texture_of(
-    pyramid: Sequence[Volume], resolution: int, vertices_lps: np.ndarray, normals: np.ndarray
+    pyramid: Pyramid, resolution: int, vertices_lps: np.ndarray, normals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """(samples,) values of zero mean and unit variance, and which of them lie in the scan."""
     rows = slice(None, None, _STRIDES[resolution])
     points = vertices_lps[rows, None] + normals[rows, None] * (STEPS_MM[resolution] * _OFFSETS[:, None])
-    values = sample(pyramid[resolution], points, outside=np.nan).ravel()
+    values = sample(pyramid.at(STEPS_MM[resolution]), points, outside=np.nan).ravel()
     seen = ~np.isnan(values)
     if seen.any():
         values = (values - values[seen].mean()) / max(values[seen].std(), 1e-3)
@@ -75,7 +73,7 @@ def train_texture(textures: Sequence[tuple[np.ndarray, np.ndarray]]) -> TextureM
 
 
 def search(
-    pyramid: Sequence[Volume], textures: Sequence[TextureModel], start: Shape, landmarks_lps: Mapping[str, np.ndarray]
+    pyramid: Pyramid, textures: Sequence[TextureModel], start: Shape, landmarks_lps: Mapping[str, np.ndarray]
 ) -> tuple[Shape, float]:
     """The shape whose texture the model explains best, and the share of that texture's variance left unexplained.
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vertebra_mrf.anatomy.levels import usual_index
+from vertebra_mrf.anatomy.levels import region_of, usual_index
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.images import read_volume
+from vertebra_mrf.geometry.pyramid import Pyramid
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress, part, silent
 from vertebra_mrf.segmentation.appearance import AppearanceModel, Region
 from vertebra_mrf.segmentation.correspondence import Template, correspond, make_template
@@ -19,11 +21,14 @@ from vertebra_mrf.segmentation.masks import checked_labels, checked_mask
 from vertebra_mrf.segmentation.review import fit_doubts
 from vertebra_mrf.segmentation.shape_training import train_shape
 from vertebra_mrf.segmentation.specimens import Specimen, specimens_of
-from vertebra_mrf.segmentation.texture import STEPS_MM, pyramid_of, search, texture_of, train_texture
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.segmentation.texture import STEPS_MM, search, texture_of, texture_pyramid, train_texture
 
 # First level, template's level, last level, vertices. Regions overlap, so that a level misnamed by one still fits.
-_REGIONS = {"C": ("C2", "C5", "T1", 1500), "T": ("C7", "T8", "L1", 2200), "L": ("T12", "L2", "L5", 2600)}
+_REGIONS = {
+    "cervical": ("C2", "C5", "T1", 1500),
+    "thoracic": ("C7", "T8", "L1", 2200),
+    "lumbar": ("T12", "L2", "L5", 2600),
+}
 _WHOLE_CUT_SHARE = 0.03
 _EDGE_EXAMPLES = 450_000
 _UNMASKED_VERTEBRAE = 92
@@ -48,7 +53,7 @@ class _Lessons:
     def of_scan(self, scan: int) -> list[_Example]:
         return [example for example in self.examples if example.specimen and example.specimen.scan == scan]
 
-    def add_texture(self, pyramid: Sequence[Volume], vertices_lps: np.ndarray) -> None:
+    def add_texture(self, pyramid: Pyramid, vertices_lps: np.ndarray) -> None:
         normals, mirror = self.template.topology.normals(vertices_lps), self.template.mirror
         for resolution, textures in enumerate(self.textures):
             textures.append(texture_of(pyramid, resolution, vertices_lps, normals))
@@ -88,7 +93,7 @@ def train_appearance(
         progress(0.3 + 0.05 * n / len(masked), "Learning texture")
         own = [(lesson, example.vertices_lps) for lesson in lessons.values() for example in lesson.of_scan(n)]
         if own:
-            pyramid = pyramid_of(case.read_volume(), np.concatenate([vertices for _, vertices in own]))
+            pyramid = texture_pyramid(case.read_volume(), np.concatenate([vertices for _, vertices in own]))
             for lesson, vertices in own:
                 lesson.add_texture(pyramid, vertices)
 
@@ -111,21 +116,21 @@ def _label_maps(masked: Sequence[Case], extra_shapes: Sequence[PathLike]) -> Ite
 def _corresponded(specimens: Sequence[Specimen], masked: Sequence[Case], progress: Progress) -> dict[str, _Lessons]:
     landmarks = {(n, vertebra.level): vertebra.points_lps for n, c in enumerate(masked) for vertebra in c.vertebrae}
     lessons = {}
-    for n, (letter, (first, home, last, vertex_count)) in enumerate(_REGIONS.items()):
+    for n, (name, (first, home, last, vertex_count)) in enumerate(_REGIONS.items()):
         progress(n / len(_REGIONS), "Matching the masks' surfaces")
         own = [s for s in specimens if usual_index(first) <= usual_index(s.level) <= usual_index(last)]
-        if any(s.level[0] == letter for s in own) and any(s.scan < len(masked) for s in own):
+        if any(region_of(s.level) == name for s in own) and any(s.scan < len(masked) for s in own):
             template = make_template(own, home, vertex_count)
             examples = [
                 _Example(s.level, surface, landmarks.get((s.scan, s.level), {}), s)
                 for s, surface in zip(own, correspond(template, own), strict=True)
             ]
-            lessons[letter] = _Lessons(template, examples)
+            lessons[name] = _Lessons(template, examples)
     return lessons
 
 
 def _regions(lessons: Mapping[str, _Lessons]) -> dict[str, Region]:
-    return {letter: region for letter, lesson in lessons.items() if (region := lesson.region())}
+    return {name: region for name, lesson in lessons.items() if (region := lesson.region())}
 
 
 def _edge_examples(
@@ -138,14 +143,16 @@ def _edge_examples(
     count = _EDGE_EXAMPLES // sum(len(case.vertebrae) for case in masked)
     for n, case in enumerate(masked):
         progress(n / len(masked), "Collecting examples of the bone's edge")
-        known = {e.level: e for letter in regions for e in lessons[letter].of_scan(n) if e.level[0] == letter}
+        known = {e.level: e for name in regions for e in lessons[name].of_scan(n) if region_of(e.level) == name}
         seeds = [(v, seed) for v, seed in seed_shapes(regions, case.vertebrae) if v.level in known]
-        pyramid = pyramid_round(case.read_volume(), [seed for _, seed in seeds]) if seeds else ()
+        if not seeds:
+            continue
+        pyramid = pyramid_round(case.read_volume(), [seed for _, seed in seeds])
         for vertebra, seed in seeds:
             example = known[vertebra.level]
             assert example.specimen is not None
-            fitted = search(pyramid, regions[vertebra.level[0]].textures, seed, vertebra.points_lps)[0]
-            yield from edge_examples(pyramid[-1], example.specimen.mask, example.vertices_lps, fitted, count, rng)
+            fitted = search(pyramid, regions[region_of(vertebra.level)].textures, seed, vertebra.points_lps)[0]
+            yield from edge_examples(pyramid.base, example.specimen.mask, example.vertices_lps, fitted, count, rng)
 
 
 def _add_fitted(
@@ -160,10 +167,12 @@ def _add_fitted(
         progress(n / len(unmasked), "Learning texture from the scans without masks")
         seeds = [(v, seed) for v, seed in seed_shapes(appearance.regions, case.vertebrae) if len(v.points_lps) >= 6]
         seeds = [seeds[at] for at in rng.permutation(len(seeds))[: max(1, _UNMASKED_VERTEBRAE // len(unmasked))]]
-        pyramid = pyramid_round(case.read_volume(), [seed for _, seed in seeds]) if seeds else ()
+        if not seeds:
+            continue
+        pyramid = pyramid_round(case.read_volume(), [seed for _, seed in seeds])
         for vertebra, seed in seeds:
             fit = fit_vertebra(pyramid, appearance, vertebra, seed)
             if not fit_doubts(fit):
-                lesson = lessons[vertebra.level[0]]
+                lesson = lessons[region_of(vertebra.level)]
                 lesson.add_texture(pyramid, fit.vertices_lps)
                 lesson.examples.append(_Example(vertebra.level, fit.vertices_lps, vertebra.points_lps))

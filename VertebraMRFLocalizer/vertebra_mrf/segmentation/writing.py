@@ -13,9 +13,9 @@ from vertebra_mrf.files.atomic import PathLike, encode_text
 from vertebra_mrf.files.images import encode_volume, suffix_of
 from vertebra_mrf.files.markups import SCHEMA
 from vertebra_mrf.files.ownership import Output
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, SegmentedVertebra, VertebraSeed
 from vertebra_mrf.segmentation.terminology import terminology_entry
-from vertebra_mrf.volume.grid import Volume
 
 SEEDS_FILE = "seeds.seg.nrrd"
 

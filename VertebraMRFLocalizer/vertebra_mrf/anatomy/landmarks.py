@@ -1,0 +1,138 @@
+"""Landmarks, vertebrae and a scan's result: what every interface passes round."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
+from vertebra_mrf.saveable import Saveable
+
+Point = tuple[float, float, float]
+Origin = Literal["placed", "accepted", "predicted"]
+
+
+def as_point(position: np.ndarray) -> Point:
+    x, y, z = map(float, position)
+    return x, y, z
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """One point. `code` is such as `"PS"`, or a free name. A missing point has no position.
+
+    A predicted corner `at_border` of the scan may truly lie beyond it, so nothing is measured from it.
+    """
+
+    code: str
+    position_lps: Point | None
+    origin: Origin = "placed"
+    confidence: float | None = None
+    pinned: bool = False
+    at_border: bool = False
+
+
+@dataclass(frozen=True)
+class Vertebra:
+    """The landmarks of one level. Free-named points of other anatomy form one entry whose level is `""`.
+
+    `confidence` is the chance that the points are right, and `level_confidence` that the name is.
+    `pose_centre_lps` is the localiser's estimate of the body's centre, which exists even when corners are missing.
+    """
+
+    level: str
+    landmarks: tuple[Landmark, ...]
+    confidence: float = 1.0
+    level_confidence: float = 1.0
+    runner_up_level: str | None = None
+    review_reasons: tuple[Doubt, ...] = ()
+    pose_centre_lps: Point | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "review_reasons", as_doubts(self.review_reasons))
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.review_reasons)
+
+    @property
+    def level_doubts(self) -> tuple[Doubt, ...]:
+        return tuple(doubt for doubt in self.review_reasons if doubt.is_about_level)
+
+    @property
+    def point_doubts(self) -> tuple[Doubt, ...]:
+        return tuple(doubt for doubt in self.review_reasons if not doubt.is_about_level)
+
+    def has_doubt(self, kind: str) -> bool:
+        return any(doubt.kind == kind for doubt in self.review_reasons)
+
+    @property
+    def points_lps(self) -> dict[str, np.ndarray]:
+        """Positions by code, without the missing points."""
+        return {mark.code: np.array(mark.position_lps) for mark in self.landmarks if mark.position_lps is not None}
+
+    @property
+    def origins(self) -> list[Origin]:
+        """Of each point that is not missing."""
+        return [mark.origin for mark in self.landmarks if mark.position_lps is not None]
+
+    @property
+    def centre_lps(self) -> np.ndarray | None:
+        """The mean of the four corners, or else the best estimate there is."""
+        points = self.points_lps
+        corners = [points[code] for code in CORNERS if code in points]
+        if len(corners) < 4 and self.pose_centre_lps is not None:
+            return np.array(self.pose_centre_lps)
+        return np.mean(corners or list(points.values()), axis=0) if points else None
+
+    def label(self, code: str) -> str:
+        return f"{self.level}-{code}" if self.level else code
+
+    def with_reasons(self, reasons: Iterable[Doubt]) -> "Vertebra":
+        """With further reasons for review."""
+        return replace(self, review_reasons=(*self.review_reasons, *reasons))
+
+    def with_unpinned_from(self, solved: "Vertebra") -> "Vertebra":
+        """`solved`, but with this one's order of points, its pinned points and any that `solved` lacks."""
+        fresh = {mark.code: mark for mark in solved.landmarks}
+        pairs = [(mark, fresh.pop(mark.code, mark)) for mark in self.landmarks]
+        return replace(solved, landmarks=(*(old if old.pinned else new for old, new in pairs), *fresh.values()))
+
+
+@dataclass(frozen=True)
+class MatchStages:
+    """What the MRF saw and chose for one vertebra, before refinement."""
+
+    candidates_lps: Mapping[str, np.ndarray]
+    matched_lps: Mapping[str, np.ndarray]
+    edges: tuple[tuple[str, str], ...]
+    quality: float
+    bound: float
+    decided: bool = True
+
+
+@dataclass(frozen=True)
+class Localization(Saveable):
+    """A scan's vertebrae from head to foot, with `notes` that the user should read.
+
+    `stages` has an entry per vertebra, in the same order. `seconds` is the time of each stage.
+    """
+
+    vertebrae: tuple[Vertebra, ...]
+    notes: tuple[str, ...] = ()
+    stages: tuple[MatchStages, ...] = field(default=(), compare=False, repr=False)
+    seconds: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+    is_untouched: bool = field(default=False, init=False, compare=False, repr=False)
+
+    def as_untouched(self) -> "Localization":
+        """A copy that counts as the localiser's own result. Any changed copy of that is somebody's work again."""
+        untouched = replace(self)
+        object.__setattr__(untouched, "is_untouched", True)
+        return untouched
+
+    @property
+    def points_lps(self) -> dict[str, np.ndarray]:
+        """Positions by label, such as `"L3-PS"`, without the missing points."""
+        return {v.label(code): point for v in self.vertebrae for code, point in v.points_lps.items()}

@@ -1,0 +1,1 @@
+"""What users call: thin, documented and typed."""

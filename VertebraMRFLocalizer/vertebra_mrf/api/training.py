@@ -1,0 +1,64 @@
+"""Building a model from a data set."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.archive import is_archive
+from vertebra_mrf.files.atomic import PathLike, check_writable
+from vertebra_mrf.files.dataset import Case, read_dataset
+from vertebra_mrf.files.ownership import holds_other_work
+from vertebra_mrf.methods.model import Model, train_model
+from vertebra_mrf.methods.presets import method_named
+from vertebra_mrf.methods.recipe import Preset, Recipe
+from vertebra_mrf.methods.spine.training.atlas import train_atlas
+from vertebra_mrf.progress import Progress, silent
+
+
+def train(
+    dataset: PathLike | Sequence[Case],
+    output: PathLike | None = None,
+    *,
+    preset: Preset = "default",
+    levels: str | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    shapes: PathLike | None = None,
+    cache: PathLike | None = None,
+    with_demo: bool = False,
+    progress: Progress = silent,
+) -> Model:
+    """Train on a folder of labelled scans or on cases of one, and write the model to `output` if that is given.
+
+    Parameters
+    ----------
+    levels
+        Such as ``"L1-L5"``: the only levels whose points are learned and reported.
+    settings
+        Values by name for `matching.settings.MatchSettings`, in place of the preset's.
+    shapes
+        A folder of further label maps without CT, for the segmentation's shape model.
+    cache
+        A folder in which finished stages are kept and found again.
+    with_demo
+        Also store the mean patches that the demo's spine is made of.
+    """
+    recipe = Recipe(preset, levels, seed, settings, shapes, cache)
+    if output is not None:
+        check_writable(output)
+        if holds_other_work(output) and not is_archive(output):
+            raise InputError(f"'{output}' exists and is no model; choose another name.")
+    cases = cases_of(dataset, recipe)
+    atlas = train_atlas(cases) if with_demo else None
+    model = replace(train_model(cases, recipe, progress), atlas=atlas)
+    if output is not None:
+        model.save(output)
+    return model
+
+
+def cases_of(dataset: PathLike | Sequence[Case], recipe: Recipe) -> Sequence[Case]:
+    """Read the data set, once the recipe's preset and settings are known to be good."""
+    method_named(recipe.preset).settings.updated(recipe.settings)
+    return read_dataset(dataset, shapes=recipe.shapes) if isinstance(dataset, str | os.PathLike) else dataset

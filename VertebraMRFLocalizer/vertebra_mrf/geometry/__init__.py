@@ -1,0 +1,1 @@
+"""Volumes, poses and meshes in the patient's frame."""

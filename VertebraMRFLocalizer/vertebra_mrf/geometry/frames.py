@@ -1,0 +1,30 @@
+"""Directions, rotations and the two frames of the patient."""
+
+import numpy as np
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors along the last axis at length 1; a zero vector stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def nearest_rotation(matrices: np.ndarray) -> np.ndarray:
+    """The proper rotation closest to each (..., 3, 3) matrix."""
+    u, _, vt = np.linalg.svd(matrices)
+    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
+    return u @ vt
+
+
+def flip_ras_lps(points: np.ndarray) -> np.ndarray:
+    """RAS to LPS or back, for (..., 3) points."""
+    return np.asarray(points, dtype=float) * (-1.0, -1.0, 1.0)
+
+
+def rotations(vectors_rad: np.ndarray) -> np.ndarray:
+    """(n, 3, 3) rotations about (n, 3) vectors by their lengths.
+
+    scipy's `Rotation` would do, but importing it takes a third as long as localising a scan.
+    """
+    angles = np.linalg.norm(vectors_rad, axis=1)[:, None, None]
+    cross = np.cross(np.eye(3), vectors_rad[:, None]) / np.maximum(angles, 1e-12)
+    return np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * cross @ cross

@@ -1,0 +1,111 @@
+"""Triangle meshes: (n, 3) vertices and (m, 3) triangles, anticlockwise seen from outside."""
+
+import numpy as np
+
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.volume import Volume
+
+_SOLVER_STEPS = 30
+
+
+class Topology:
+    """What meshes with the same triangles share, prepared once."""
+
+    def __init__(self, triangles: np.ndarray) -> None:
+        from scipy import sparse  # not at the top: loading a model to localise must stay quick
+
+        self.triangles = triangles.astype(np.intp)
+        corners, count = self.triangles.ravel(), int(triangles.max()) + 1
+        ones = np.ones(len(corners))
+        self._faces = sparse.csr_array((ones, (corners, np.arange(len(corners)) // 3)))
+        links = sparse.csr_array((ones, (corners, self.triangles[:, [1, 2, 0]].ravel())), shape=(count, count))
+        links = ((links + links.T) > 0).astype(float)
+        self._degree = np.maximum(links.sum(axis=1), 1)[:, None]
+        self._laplacian = sparse.csr_array(sparse.diags_array(self._degree[:, 0]) - links)
+
+    def normals(self, vertices: np.ndarray) -> np.ndarray:
+        """Outward unit normals, averaged over the neighbours so that one crooked triangle does not turn them."""
+        a, b, c = (vertices.take(corner, axis=0) for corner in self.triangles.T)
+        return unit(self.smoothed(self._faces @ np.cross(b - a, c - a)))
+
+    def smoothed(self, values: np.ndarray, rounds: int = 1) -> np.ndarray:
+        """(n, k) values, each moved halfway to the mean of its neighbours in each round."""
+        for _ in range(rounds):
+            values = values - 0.5 * (self._laplacian @ values) / self._degree
+        return values
+
+    def displacement(
+        self, wanted: np.ndarray, normals: np.ndarray, weights: np.ndarray, stiffness: float, grip: float
+    ) -> np.ndarray:
+        """The (n, 3) displacement of an elastic membrane whose vertices are pulled towards `wanted` displacements.
+
+        A pull has its full weight along the normal and `grip` times that in any direction, so the surface can slide.
+        Solved by conjugate gradients.
+        """
+        weights = weights[:, None]
+
+        def pull(field: np.ndarray) -> np.ndarray:
+            return weights * (normals * np.einsum("ij,ij->i", normals, field)[:, None] + grip * field)
+
+        field, residual = np.zeros_like(wanted), pull(wanted)
+        scaling = 1 / (stiffness * self._degree + weights * (0.5 + grip))
+        direction = scaling * residual
+        size = start = np.vdot(residual, direction)
+        for _ in range(_SOLVER_STEPS):
+            if size <= 1e-4 * start:
+                break
+            response = pull(direction) + stiffness * (self._laplacian @ direction)
+            length = size / np.vdot(direction, response)
+            field += length * direction
+            residual -= length * response
+            scaled = scaling * residual
+            size, previous = np.vdot(residual, scaled), size
+            direction = scaled + size / previous * direction
+        return field
+
+
+def isosurface(volume: Volume, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices in LPS and triangles round the voxels above `level`, by surface nets (Gibson 1998).
+
+    The surface is open where it meets the edge of the volume.
+    """
+    values = volume.voxels_kji.T
+    inside, cells = values > level, np.array(values.shape) - 1
+    quads, crossings = [], []
+    for axis, step in enumerate(np.eye(3, dtype=int)):
+        low = np.argwhere(np.diff(inside, axis=axis))
+        u, v = np.roll(step, 1), np.roll(step, 2)
+        low = low[((low - u - v >= 0) & (low < cells)).all(axis=1)]
+        before, after = values[tuple(low.T)], values[tuple((low + step).T)]
+        crossings.append(low + np.outer((level - before) / (after - before), step))
+        ring = np.stack([np.ravel_multi_index((low - back).T, cells) for back in (u + v, v, 0, u)], axis=1)
+        outwards = (before > level) == (np.linalg.det(volume.ijk_to_lps) > 0)
+        quads.append(np.where(outwards[:, None], ring, ring[:, ::-1]))
+    corners = np.unique(np.concatenate(quads).ravel(), return_inverse=True)[1]
+    sums = np.stack([np.bincount(corners, np.repeat(column, 4)) for column in np.concatenate(crossings).T], axis=1)
+    triangles = corners.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+    return volume.to_lps(sums / np.bincount(corners)[:, None]), triangles
+
+
+def enclosed(vertices_lps: np.ndarray, triangles: np.ndarray, grid: Volume) -> np.ndarray:
+    """Which voxel centres of `grid` a closed surface encloses, as booleans `[k, j, i]`.
+
+    It counts signed crossings along each row of voxels, so a surface that folds over itself leaves no hole.
+    """
+    size = grid.size_ijk
+    corners = (grid.to_ijk(vertices_lps) + np.array([0, 1.234e-6, 2.718e-6]))[triangles]  # no row meets an edge exactly
+    low = np.maximum(np.ceil(corners.min(axis=1)[:, 1:]), 0).astype(int)
+    span = np.maximum(np.minimum(np.floor(corners.max(axis=1)[:, 1:]), size[1:] - 1).astype(int) - low + 1, 0)
+    counts = span.prod(axis=1)
+    face = np.repeat(np.arange(len(counts)), counts)
+    k, j = np.divmod(np.arange(len(face)) - (np.cumsum(counts) - counts)[face], span[face, 0])
+    j, k = j + low[face, 0], k + low[face, 1]
+    x, y, z = corners[face].T
+    y, z = y - j, z - k
+    areas = y[[1, 2, 0]] * z[[2, 0, 1]] - y[[2, 0, 1]] * z[[1, 2, 0]]
+    hit = (areas > 0).all(axis=0) | (areas < 0).all(axis=0)
+    areas, total = areas[:, hit], areas[:, hit].sum(axis=0)
+    i = np.clip(np.ceil((areas * x[:, hit]).sum(axis=0) / total), 0, size[0]).astype(int)
+    steps = np.zeros((size[2], size[1], size[0] + 1), np.int8)
+    np.subtract.at(steps, (k[hit], j[hit], i), np.sign(total * np.linalg.det(grid.ijk_to_lps)).astype(np.int8))
+    return steps.cumsum(axis=2, dtype=np.int8)[..., :-1] > 0

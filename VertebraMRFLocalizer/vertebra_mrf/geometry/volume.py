@@ -1,0 +1,110 @@
+"""A voxel array and its place in the patient."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+AIR_HU = -1024
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Where slices are missing: between the real ones at `low_mm` and `high_mm` along their unit normal."""
+
+    normal_lps: tuple[float, float, float]
+    low_mm: float
+    high_mm: float
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """Voxels indexed `[k, j, i]`, and the 4 x 4 map from `(i, j, k)` to LPS millimetres, which may be sheared.
+
+    A 2D image is one slice at z = 0. Voxels are finite; the array may be a view of the caller's and is never written.
+    `notes` are sentences for the user about the file. Voxels in `gaps` are interpolated. `nifti_header` holds the
+    fields that placed a NIfTI file, by name, so that a mask can be written with the same ones.
+    """
+
+    voxels_kji: np.ndarray
+    ijk_to_lps: np.ndarray
+    _: KW_ONLY
+    notes: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    nifti_header: Mapping[str, Any] | None = None
+
+    @cached_property
+    def lps_to_ijk(self) -> np.ndarray:
+        return np.linalg.inv(self.ijk_to_lps)
+
+    @property
+    def size_ijk(self) -> np.ndarray:
+        return np.array(self.voxels_kji.shape[::-1])
+
+    @property
+    def spacing_mm(self) -> np.ndarray:
+        """Along i, j and k."""
+        return np.linalg.norm(self.ijk_to_lps[:3, :3], axis=0)
+
+    @property
+    def is_2d(self) -> bool:
+        return min(self.voxels_kji.shape) == 1
+
+    @property
+    def bounds_lps(self) -> np.ndarray:
+        """(2, 3) lowest and highest coordinates of the voxel centres."""
+        corners = self.to_lps(box_corners(np.zeros(3), self.size_ijk - 1))
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    def to_ijk(self, points_lps: np.ndarray) -> np.ndarray:
+        return apply_affine(self.lps_to_ijk, points_lps)
+
+    def to_lps(self, points_ijk: np.ndarray) -> np.ndarray:
+        return apply_affine(self.ijk_to_lps, points_ijk)
+
+    def depth_mm(self, points_lps: np.ndarray) -> np.ndarray:
+        """Distance of (..., 3) points from the nearest outer face of the voxels; negative outside."""
+        ijk = self.to_ijk(points_lps)
+        return ((np.minimum(ijk, self.size_ijk - 1 - ijk) + 0.5) * self.spacing_mm).min(axis=-1)
+
+    def contains(self, points_lps: np.ndarray) -> np.ndarray:
+        return self.depth_mm(points_lps) >= 0
+
+    def touches_gap(self, points_lps: np.ndarray, margin_mm: float) -> bool:
+        """Whether the span of (n, 3) points across the slices, widened by the margin, meets a gap. NaN is ignored."""
+        for gap in self.gaps:
+            heights_mm = np.reshape(points_lps, (-1, 3)) @ gap.normal_lps
+            if (heights_mm > gap.low_mm - margin_mm).any() and (heights_mm < gap.high_mm + margin_mm).any():
+                return True
+        return False
+
+    def crop(self, points_lps: np.ndarray, margin_mm: float) -> "Volume":
+        """A view of the voxels round (n, 3) points. It holds at least one voxel."""
+        ijk = self.to_ijk(np.reshape(points_lps, (-1, 3)))
+        margin = margin_mm * np.linalg.norm(self.lps_to_ijk[:3, :3], axis=1)
+        low = np.clip(np.floor(ijk.min(axis=0) - margin), 0, self.size_ijk - 1).astype(int)
+        high = np.clip(np.ceil(ijk.max(axis=0) + margin), low, self.size_ijk - 1).astype(int) + 1
+        ijk_to_lps = self.ijk_to_lps.copy()
+        ijk_to_lps[:3, 3] = self.to_lps(low)
+        voxels = self.voxels_kji[low[2] : high[2], low[1] : high[1], low[0] : high[0]]
+        return Volume(voxels, ijk_to_lps, notes=self.notes, gaps=self.gaps)
+
+
+def box_corners(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """(8, 3) corners of an axis-aligned box."""
+    return np.array(list(product(*zip(low, high, strict=True))), dtype=float)
+
+
+def from_matvec(linear: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    """The 4 x 4 matrix of `linear @ x + origin`."""
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = linear, origin
+    return matrix
+
+
+def apply_affine(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(..., 3) points under a 4 x 4 matrix."""
+    return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]

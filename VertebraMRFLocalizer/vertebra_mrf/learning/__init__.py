@@ -1,0 +1,1 @@
+"""Networks, the patches that they read, and augmentation."""

@@ -1,0 +1,1 @@
+"""The three methods behind one protocol, and the model file that holds any of them."""

@@ -1,0 +1,1 @@
+"""The sparse MRF appearance model of Donner et al., for any image."""

@@ -1,0 +1,44 @@
+"""Bringing the JSON of an older model file up to date, one version at a time."""
+
+from typing import Any
+
+# Version 1 tagged each object with the name of its class.
+_PARTS_OF_VERSION_1 = {
+    "Model": "model", "Training": "training", "Network": "network", "Patch": "patch",
+    "FeatureBank": "feature-bank", "Binning": "binning", "StrongClassifier": "boosted-classifier",
+    "Node": "tree-node", "Detector": "boosting-tree", "LandmarkDetector": "landmark-detector",
+    "ShapeIndexHistogram": "shape-index", "SpinImage": "spin-image", "GvfPatch": "gvf-patch",
+    "EdgeGradient": "edge-gradient", "GvfEdge": "gvf-edge", "Gaussian": "gaussian", "ModelObject": "mrf-object",
+    "EdgeGeometry": "edge-geometry", "Compatibility": "mrf-edge", "SparseModel": "sparse-model",
+    "MatchSettings": "settings", "Matcher": "matcher", "ShapeModel": "shape-model", "TextureModel": "texture-model",
+    "Region": "region", "AppearanceModel": "appearance-model", "PoseRegressor": "pose-regressor", "Finder": "finder",
+    "Namer": "namer", "PointRegressor": "point-regressor", "PointGroup": "point-group", "Placer": "placer",
+    "Calibration": "calibration", "SpineLocalizer": "spine-localizer", "Atlas": "atlas",
+    "ThesisLocalizer": "thesis-localizer", "GvfLocalizer": "gvf-localizer", "Anchors": "anchors",
+}  # fmt: skip
+_REGIONS_OF_VERSION_1 = {"C": "cervical", "T": "thoracic", "L": "lumbar"}
+
+
+def from_version_1(content: Any) -> Any:
+    model = _retagged(content)
+    del model["codes"]
+    if appearance := model["appearance"]:
+        appearance["regions"] = {_REGIONS_OF_VERSION_1[key]: region for key, region in appearance["regions"].items()}
+    return model
+
+
+MIGRATIONS = (from_version_1,)
+"""The step from each earlier version to the next."""
+
+
+def _retagged(data: Any) -> Any:
+    if isinstance(data, list):
+        return list(map(_retagged, data))
+    if not isinstance(data, dict):
+        return data
+    if "$array" in data:
+        return {"array": data["$array"]}
+    if "$dict" in data:
+        return {key: _retagged(item) for key, item in data["$dict"].items()}
+    fields = {key: _retagged(item) for key, item in data.items() if key != "$type"}
+    return {"part": _PARTS_OF_VERSION_1[data["$type"]], **fields}

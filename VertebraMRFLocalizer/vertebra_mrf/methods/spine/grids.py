@@ -1,0 +1,32 @@
+"""A scan at the resolutions that the stages work at."""
+
+import numpy as np
+
+from vertebra_mrf.geometry.pyramid import Pyramid, shrink_ct
+from vertebra_mrf.geometry.sampling import resample_box
+from vertebra_mrf.geometry.volume import AIR_HU, Volume, box_corners
+
+FINE_MM, MEDIUM_MM, COARSE_MM = 1.0, 2.0, 4.0
+_FINE_MARGIN_MM = 30
+_TISSUE_HU = -50  # above fat, below fatty marrow
+
+
+def medium_pyramid(volume: Volume) -> Pyramid:
+    """Making it is the only pass over all of the native voxels."""
+    return Pyramid(shrink_ct(volume, MEDIUM_MM))
+
+
+def fine_volume(volume: Volume, points_lps: np.ndarray) -> Volume:
+    """The surroundings of some points, with the noise of very small voxels averaged away."""
+    return shrink_ct(volume, FINE_MM, points_lps, _FINE_MARGIN_MM)
+
+
+def search_grid(coarse: Volume, axes: np.ndarray) -> tuple[Volume, np.ndarray]:
+    """An isotropic grid along `axes` round all tissue, and the flat indices of voxels that could be a body's centre."""
+    tissue = coarse.voxels_kji > _TISSUE_HU
+    used = [np.flatnonzero(tissue.any(axis=others)) for others in ((0, 1), (0, 2), (1, 2))]
+    low, high = (np.array([indices[end] if len(indices) else 0 for indices in used]) for end in (0, -1))
+    corners_mm = coarse.to_lps(box_corners(low, high)) @ np.linalg.inv(axes).T
+    low_mm, high_mm = corners_mm.min(axis=0), corners_mm.max(axis=0)
+    grid = resample_box(coarse, np.zeros(3), axes, low_mm, high_mm, COARSE_MM, outside=AIR_HU)
+    return grid, np.flatnonzero(grid.voxels_kji > _TISSUE_HU)

@@ -1,0 +1,193 @@
+"""The default preset: a whole scan in, named vertebrae out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
+from vertebra_mrf.anatomy.levels import codes_at, usual_index
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.hounsfield import require_ct
+from vertebra_mrf.geometry.pyramid import Pyramid
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.methods.protocol import Request
+from vertebra_mrf.methods.spine.chain import Chain, best_chain
+from vertebra_mrf.methods.spine.confidence import Calibration, signs_of
+from vertebra_mrf.methods.spine.grids import COARSE_MM, fine_volume, medium_pyramid
+from vertebra_mrf.methods.spine.naming import Namer
+from vertebra_mrf.methods.spine.picking import guess_at_click, guess_from_pins, row_at_click, row_at_pins
+from vertebra_mrf.methods.spine.placing import Placement, Placer
+from vertebra_mrf.methods.spine.pose_regression import Guesses
+from vertebra_mrf.methods.spine.review import Found, Name, gap_notes, is_anchored, names_of, posture_notes, reviewed
+from vertebra_mrf.methods.spine.search import TURNS, Finder
+from vertebra_mrf.progress import Progress, Stopwatch, silent
+
+_SOME_SPINE = 5.0  # chain scores: one clear vertebra whose neighbours lie outside the scan
+_SURELY_SPINE = 14.0  # three clear vertebrae in a row, after which no other turn is tried
+_CLEAR_LOG_ODDS = 8.0
+# The quarter turns, then head and feet exchanged, and what each must outscore the header by.
+_WAYS = np.concatenate([TURNS, TURNS[:2] * (-1, 1, -1)])
+_WAY_COSTS = (0, 3, 3, 3, 10, 10)
+_CENTRE_SLACK_MM = 2.0
+_NEAR_REACH_MM = (85, 85, 110)  # a few neighbours help to name the vertebra
+_SEED_REACH_MM = (80, 80, 30)
+
+
+@dataclass(frozen=True, eq=False)
+class SpineLocalizer:
+    """`only_levels`, if given, are the only ones that a whole scan's result holds."""
+
+    finder: Finder
+    namer: Namer
+    placer: Placer
+    calibration: Calibration
+    only_levels: tuple[str, ...] | None = None
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return self.placer.codes
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        borrowed = "There were too few examples to learn names from, so the bundled model gave the names."
+        return () if self.namer.networks else (borrowed,)
+
+    def completed_by(self, bundled: Callable[[], "SpineLocalizer"]) -> "SpineLocalizer":
+        if self.namer.networks:
+            return self
+        return replace(self, namer=replace(bundled().namer, examples=self.namer.examples))
+
+    def localize(self, volume: Volume, request: Request, progress: Progress = silent) -> Localization:
+        if request.near_lps is not None or request.pins_lps:
+            return self._localize_one(volume, request, progress)
+        watch = Stopwatch(progress)
+        with watch.stage("Shrinking the scan", 0.0):
+            require_ct(volume)
+            pyramid = medium_pyramid(volume)
+        with watch.stage("Finding and naming vertebrae", 0.2):
+            chain = self.find_chain(pyramid)
+        if not _is_spine(chain):
+            return Localization((), seconds=watch.seconds)
+        names = names_of(chain, self.calibration)
+        centred = _centred(chain.guesses, volume)
+        rows = [n for n, level in enumerate(chain.levels) if centred[n] and level in (self.only_levels or chain.levels)]
+        notes = posture_notes(chain) + gap_notes(chain)
+        if self.only_levels and not rows:
+            notes.append(f"The scan shows a spine, but this model gives only {', '.join(self.only_levels)}.")
+        if not is_anchored(chain):
+            notes.append("Neither the sacrum nor a first or last rib is in view, so every name may be off by a level.")
+        with watch.stage("Placing landmarks", 0.55):
+            result = self._finish(volume, chain.guesses[rows], [names[n] for n in rows], {})
+        return replace(result, notes=tuple(notes), seconds=watch.seconds)
+
+    def refit(self, volume: Volume, vertebra: Vertebra) -> Vertebra:
+        """Solve again round the pinned points. The name, and any point that the model does not know, stay."""
+        _require_landmarks_at(vertebra.level)
+        given_lps = {code: point for code, point in vertebra.points_lps.items() if code in self.codes}
+        if not given_lps:
+            raise InputError(f"{vertebra.level} has no point to start from; place one first.")
+        around = volume.crop(np.array(list(given_lps.values())), 70)
+        guess = guess_from_pins(self.finder, medium_pyramid(around).base, self.codes, given_lps)
+        pins_lps = {m.code: given_lps[m.code] for m in vertebra.landmarks if m.pinned and m.code in given_lps}
+        name = Name(vertebra.level, vertebra.level_confidence, vertebra.runner_up_level, vertebra.level_doubts)
+        return vertebra.with_unpinned_from(self._solve(volume, guess, [name], pins_lps).vertebrae[0])
+
+    def find_chain(self, pyramid: Pyramid, seeds_between_lps: np.ndarray | None = None) -> Chain:
+        """The best chain over the ways that the patient may lie."""
+        coarse = pyramid.at(COARSE_MM)
+        coarse = coarse if seeds_between_lps is None else coarse.crop(seeds_between_lps, 0)
+        chains: dict[int, Chain] = {}
+        untried = list(range(len(_WAYS)))
+        while untried:
+            way = untried.pop(0)
+            chain = chains[way] = self._chain_of(
+                pyramid.base, self.finder.find(pyramid.base, coarse, _WAYS[way]), _WAYS[way]
+            )
+            if chain.score > _SURELY_SPINE and np.median(chain.guesses.log_odds) > _CLEAR_LOG_ODDS:
+                # Part of a spine shows even a quarter turn off, and tells which way will show all of it.
+                fitting = int(np.argmax((_WAYS * chain.guesses.poses.axes.mean(axis=0)).sum(axis=(1, 2))))
+                untried = [] if fitting in chains else [fitting]
+        return chains[max(chains, key=lambda way: chains[way].score - _WAY_COSTS[way])]
+
+    def place(
+        self, volume: Volume, guesses: Guesses, levels: list[str], pins_lps: Mapping[str, np.ndarray]
+    ) -> Placement:
+        fine = fine_volume(volume, guesses.points_lps)
+        return self.placer.place(fine, guesses.points_lps, [codes_at(level, self.codes) for level in levels], pins_lps)
+
+    def _chain_of(self, medium: Volume, guesses: Guesses, way: np.ndarray) -> Chain:
+        neighbours_in_view = medium.depth_mm(guesses.neighbours_lps) > 8
+        return best_chain(guesses, self.namer(medium, guesses.poses), neighbours_in_view, way[:, 2])
+
+    def _localize_one(self, volume: Volume, request: Request, progress: Progress) -> Localization:
+        pins_lps = request.pins_lps
+        if unknown := sorted(set(pins_lps) - set(self.codes)):
+            raise InputError(f"The model has no landmark {unknown[0]}; it knows {', '.join(self.codes)}.")
+        if request.level:
+            _require_landmarks_at(request.level)
+        spot_lps = np.mean(list(pins_lps.values()), axis=0) if request.near_lps is None else request.near_lps
+        watch = Stopwatch(progress)
+        with watch.stage("Shrinking the scan", 0.0):
+            require_ct(volume)
+            pyramid = medium_pyramid(volume.crop(spot_lps + np.outer([-1, 1], _NEAR_REACH_MM), 0))
+        with watch.stage("Finding and naming vertebrae", 0.2):
+            # Seeds are needed only at the spot, as the vertebra there leads to its neighbours.
+            chain = self.find_chain(pyramid, spot_lps + np.outer([-1, 1], _SEED_REACH_MM))
+            row = (
+                row_at_pins(chain.guesses, self.codes, pins_lps) if pins_lps else row_at_click(chain.guesses, spot_lps)
+            )
+            if row is None or not _is_spine(chain):
+                # The user sees a vertebra that the chain passed over, so look there alone.
+                guess = (
+                    guess_from_pins(self.finder, pyramid.base, self.codes, pins_lps)
+                    if pins_lps
+                    else guess_at_click(self.finder, pyramid.base, spot_lps)
+                )
+                if not len(guess):
+                    return Localization((), seconds=watch.seconds)
+                chain, row = self._chain_of(pyramid.base, guess, TURNS[0]), 0
+        name = Name(request.level) if request.level else names_of(chain, self.calibration)[row]
+        with watch.stage("Placing landmarks", 0.7):
+            result = self._finish(volume, chain.guesses[[row]], [name], pins_lps)
+        return replace(result, notes=tuple(posture_notes(chain)), seconds=watch.seconds)
+
+    def _finish(
+        self, volume: Volume, guesses: Guesses, names: list[Name], pins_lps: Mapping[str, np.ndarray]
+    ) -> Localization:
+        """Without the vertebrae of which the scan shows no point."""
+        if not names:
+            return Localization(())
+        result = self._solve(volume, guesses, names, pins_lps)
+        shown = [n for n, vertebra in enumerate(result.vertebrae) if vertebra.points_lps]
+        return Localization(tuple(result.vertebrae[n] for n in shown), stages=tuple(result.stages[n] for n in shown))
+
+    def _solve(
+        self, volume: Volume, guesses: Guesses, names: list[Name], pins_lps: Mapping[str, np.ndarray]
+    ) -> Localization:
+        placement = self.place(volume, guesses, [name.level for name in names], pins_lps)
+        points_lps = placement.refined.points_lps
+        errors_mm = self.calibration.point_errors_mm(signs_of(placement, guesses.log_odds, volume))
+        trained = [self.namer.examples[usual_index(name.level)] > 0 for name in names]
+        rows = zip(points_lps, errors_mm, volume.contains(points_lps), guesses.log_odds, trained, strict=True)
+        found = [Found(self.codes, *row) for row in rows]
+        vertebrae = (reviewed(f, name, pins_lps, self.calibration) for f, name in zip(found, names, strict=True))
+        return Localization(tuple(vertebrae), stages=placement.stages)
+
+
+def _require_landmarks_at(level: str) -> None:
+    if not level:
+        raise InputError("This model places only the points of vertebrae; label them with a level, as in L3-PS.")
+    if not codes_at(level):
+        raise InputError(f"{level} has no body and so no landmarks; choose a level from C2 down.")
+
+
+def _is_spine(chain: Chain) -> bool:
+    """A few ribs in a row can pass for a short, weak chain, but hardly ever for one clear vertebra."""
+    clear = chain.score > _SOME_SPINE and chain.guesses.log_odds.max() > _CLEAR_LOG_ODDS
+    return bool(clear or chain.score > _SURELY_SPINE)
+
+
+def _centred(guesses: Guesses, volume: Volume) -> np.ndarray:
+    """Whose centre surely lies in the scan. That of a body cut in half is an extrapolation, and needs some slack."""
+    return volume.depth_mm(guesses.poses.centre_lps) > _CENTRE_SLACK_MM

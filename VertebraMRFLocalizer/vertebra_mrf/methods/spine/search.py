@@ -1,0 +1,77 @@
+"""Finding every possible vertebra: seeds from the boosting tree, moved into place by the pose regressors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vertebra_mrf.detection.detector import Detector
+from vertebra_mrf.geometry.frames import rotations
+from vertebra_mrf.geometry.pose import Pose
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.methods.spine.grids import search_grid
+from vertebra_mrf.methods.spine.pose_regression import Guesses, PoseRegressor
+
+TURNS = rotations(np.outer(np.radians([0, 180, 90, -90]), [0, 0, 1])).round()
+"""How a patient may lie relative to the header, most likely first."""
+
+_SEEDS_PER_MM = 0.45
+_SAME_PLACE = 6.0  # canonical mm
+_GROWTH_ROUNDS = 8
+
+
+def seeds_of(detector: Detector, coarse: Volume, turn: np.ndarray, cap: int) -> Pose:
+    grid, voxels = search_grid(coarse, turn)
+    points_lps, _ = detector.candidates(grid, voxels, cap=cap, spacing_mm=7, floor=0.01)
+    return Pose(points_lps, np.tile(turn, (len(points_lps), 1, 1)), np.ones(len(points_lps)))
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    detector: Detector
+    rough: PoseRegressor
+    exact: PoseRegressor
+
+    def find(self, medium: Volume, coarse: Volume, turn: np.ndarray) -> Guesses:
+        """Distinct guesses, best first. Good ones point at their neighbours, which finds what the tree missed."""
+        seeds = _SEEDS_PER_MM * np.ptp(coarse.bounds_lps[:, 2]) + 15
+        guesses = self.settle(medium, seeds_of(self.detector, coarse, turn, int(seeds)))
+        tried_lps = np.empty((0, 3))
+        for _ in range(_GROWTH_ROUNDS):
+            good = guesses[guesses.log_odds > 0]
+            parents = good.poses[np.repeat(np.arange(len(good)), 2)]
+            seeds = Pose(good.neighbours_lps.reshape(-1, 3), parents.axes, parents.scale)
+            taken_lps = np.vstack([good.poses.centre_lps, tried_lps])
+            new = (_gaps_mm(seeds.centre_lps, taken_lps) > 5).all(axis=1)
+            seeds = seeds[new & (medium.depth_mm(seeds.centre_lps) > -6)]
+            if not len(seeds):
+                break
+            tried_lps = np.vstack([tried_lps, seeds.centre_lps])
+            grown = self.settle(medium, seeds) + self.polish(medium, seeds)
+            guesses = distinct(guesses + grown)
+        return guesses
+
+    def settle(self, medium: Volume, seeds: Pose) -> Guesses:
+        guesses = self.rough(medium, seeds)
+        guesses = self.rough(medium, guesses[guesses.log_odds > -5].poses)
+        return distinct(self.polish(medium, guesses[guesses.log_odds > -4].poses))
+
+    def polish(self, medium: Volume, poses: Pose) -> Guesses:
+        guesses = self.exact(medium, poses)
+        guesses = self.exact(medium, guesses[guesses.log_odds > -7].poses)
+        return guesses[(guesses.log_odds > -5) & (medium.depth_mm(guesses.poses.centre_lps) > -6)]
+
+
+def distinct(guesses: Guesses) -> Guesses:
+    """The best guess at each place."""
+    guesses = guesses[np.argsort(-guesses.log_odds, kind="stable")]
+    poses = guesses.poses
+    same = _gaps_mm(poses.centre_lps, poses.centre_lps) < _SAME_PLACE * poses.scale[:, None]
+    kept: list[int] = []
+    for n in range(len(guesses)):
+        if not same[kept, n].any():
+            kept.append(n)
+    return guesses[kept]
+
+
+def _gaps_mm(first_lps: np.ndarray, second_lps: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(first_lps[:, None] - second_lps, axis=2)

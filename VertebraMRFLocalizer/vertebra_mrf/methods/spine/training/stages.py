@@ -1,0 +1,110 @@
+"""Training the default preset. Its stages are independent, so they run side by side and are cached apart."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vertebra_mrf.files.dataset import Case
+from vertebra_mrf.files.schema import Kind, Maybe
+from vertebra_mrf.matching.matcher import Matcher
+from vertebra_mrf.methods.cache import cache_for, files_digest
+from vertebra_mrf.methods.parts import APPEARANCE, MATCHER
+from vertebra_mrf.methods.recipe import Recipe
+from vertebra_mrf.methods.spine.confidence import Calibration
+from vertebra_mrf.methods.spine.localizer import SpineLocalizer
+from vertebra_mrf.methods.spine.naming import Namer
+from vertebra_mrf.methods.spine.parts import FINDER, NAMER, POINT_GROUPS
+from vertebra_mrf.methods.spine.placing import Placer
+from vertebra_mrf.methods.spine.point_regression import PointGroup
+from vertebra_mrf.methods.spine.search import Finder
+from vertebra_mrf.methods.spine.settings import GUIDED_SETTINGS
+from vertebra_mrf.methods.spine.training.centres import train_centre_detector
+from vertebra_mrf.methods.spine.training.labels import codes_of, mean_shapes, mirror_partners
+from vertebra_mrf.methods.spine.training.matches import train_landmark_matcher
+from vertebra_mrf.methods.spine.training.names import train_namer
+from vertebra_mrf.methods.spine.training.points import train_point_groups
+from vertebra_mrf.methods.spine.training.pose import train_pose_regressors
+from vertebra_mrf.methods.spine.training.scans import TrainingScan, read_scan
+from vertebra_mrf.progress import Progress, part
+from vertebra_mrf.segmentation.appearance import AppearanceModel
+from vertebra_mrf.segmentation.training import train_appearance
+from vertebra_mrf.threads import run_together
+
+
+def train_default(
+    cases: Sequence[Case], recipe: Recipe, progress: Progress
+) -> tuple[SpineLocalizer, AppearanceModel | None]:
+    """Finding and naming learn from every vertebra, as counting needs them all; the points only from the recipe's."""
+    stages = _Stages(cases, recipe)
+    cache, levels = cache_for(recipe.cache, cases, recipe.seed), recipe.level_names
+
+    def job(title: str, kind: Kind, build: Callable[[Progress], Any], *inputs: object) -> Callable[[Progress], Any]:
+        return lambda report: cache.fetch(build.__name__, kind, lambda: build(lambda s, _: report(s, title)), *inputs)
+
+    masks = any(case.mask_path for case in cases)
+    finder, points, appearance, namer, matcher = run_together(
+        [
+            (11, job("Learning to find vertebrae", FINDER, stages.finder)),
+            (9, job("Learning points", POINT_GROUPS, stages.points, levels)),
+            (
+                5 * masks,
+                job("Learning to segment", Maybe(APPEARANCE), stages.appearance, files_digest(recipe.shape_paths)),
+            ),
+            (2, job("Learning names", NAMER, stages.namer)),
+            (2, job("Building the MRF", MATCHER, stages.matcher, levels, stages.settings)),
+        ],
+        progress,
+    )
+    placer = Placer(stages.codes, matcher, points)
+    return SpineLocalizer(finder, namer, placer, Calibration(), levels), appearance
+
+
+class _Stages:
+    """Each stage has random numbers of its own, so its result depends on neither the order nor the cache."""
+
+    def __init__(self, cases: Sequence[Case], recipe: Recipe) -> None:
+        self.cases = [case for case in cases if any(v.level and len(v.points_lps) >= 2 for v in case.vertebrae)]
+        self.recipe, self.settings = recipe, GUIDED_SETTINGS.updated(recipe.settings)
+        self.codes = codes_of(self.cases)
+        self.shapes_mm = mean_shapes(self.cases, self.codes)
+        self.partners = mirror_partners(self.shapes_mm)
+        self._read: list[TrainingScan] = []
+        self._reading = threading.Lock()
+
+    def finder(self, progress: Progress) -> Finder:
+        scans = self._scans(progress)
+        detector = train_centre_detector(scans, self._rng(0), part(progress, 0, 0.2))
+        return Finder(
+            detector, *train_pose_regressors(scans, self.partners, detector, self._rng(1), part(progress, 0.2, 1))
+        )
+
+    def namer(self, progress: Progress) -> Namer:
+        return train_namer(self._scans(progress), len({case.patient for case in self.cases}), self._rng(2), progress)
+
+    def matcher(self, progress: Progress) -> Matcher:
+        return train_landmark_matcher(self._chosen(progress), self.codes, self.settings, self._rng(3), progress)
+
+    def points(self, progress: Progress) -> tuple[PointGroup, ...]:
+        return train_point_groups(self._chosen(progress), self.partners, self._rng(4), progress)
+
+    def appearance(self, progress: Progress) -> AppearanceModel | None:
+        shapes, seed = self.recipe.shape_paths, self.recipe.seed
+        return train_appearance(self.cases, extra_shapes=shapes, seed=seed, progress=progress)
+
+    def _scans(self, progress: Progress) -> list[TrainingScan]:
+        with self._reading:
+            for case in self.cases[len(self._read) :]:
+                progress(0, "")
+                self._read.append(read_scan(case, self.codes, self.shapes_mm))
+        return self._read
+
+    def _chosen(self, progress: Progress) -> list[TrainingScan]:
+        levels = self.recipe.level_names
+        kept = [replace(scan, labels=scan.labels.only(levels)) if levels else scan for scan in self._scans(progress)]
+        return [scan for scan in kept if scan.labels.levels]
+
+    def _rng(self, stage: int) -> np.random.Generator:
+        return np.random.default_rng([self.recipe.seed, stage])

@@ -1,0 +1,1 @@
+"""Major's 2010 method, as published."""

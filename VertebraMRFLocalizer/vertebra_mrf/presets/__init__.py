@@ -1,1 +1,0 @@
-"""The published methods, put together from the parts of the one pipeline."""

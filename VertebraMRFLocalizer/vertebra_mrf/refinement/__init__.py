@@ -1,1 +1,0 @@
-"""Regression of a vertebra's pose and points from image patches."""

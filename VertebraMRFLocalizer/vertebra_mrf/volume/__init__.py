@@ -1,1 +1,0 @@
-"""Voxel grids in the patient's frame, and sampling from them."""

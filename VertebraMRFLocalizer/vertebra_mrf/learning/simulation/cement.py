@@ -12,48 +12,44 @@ from vertebra_mrf.learning.simulation.patient import Finding, Patient
 from vertebra_mrf.learning.simulation.shapes import Shape, outline_radius, shapes_of
 
 _CEMENT_HU = (900.0, 2600.0)
-_BROKEN_FIRST_CHANCE = 0.6
+_BROKEN_CHANCE = 0.6
 _LEAK_CHANCE = 0.25
 
 
 def add_cement(patient: Patient, rng: np.random.Generator) -> Patient | None:
-    """In the bodies that a simulated fracture has lowered, or else in one that is usually broken first."""
-    is_sound = not patient.levels_with(*FRACTURES)
-    if (
-        is_sound
-        and rng.random() < _BROKEN_FIRST_CHANCE
-        and (plan := plan_fractures(one_of(FRACTURES, rng), patient, rng))
-    ):
-        patient = deformed(patient, [plan])
-    return cemented(patient, rng)
+    """In the bodies that a simulated fracture has lowered, or else in one that usually breaks as well."""
+    taken = patient.levels_with(*RIGID_KINDS)
+    levels = [shape.level for shape in shapes_of(patient) if shape.is_whole and shape.level not in taken]
+    if broken := patient.levels_with(*FRACTURES).intersection(levels):
+        return cemented(patient, broken, rng)
+    if rng.random() < _BROKEN_CHANCE and (plan := plan_fractures(one_of(FRACTURES, rng), patient, rng)):
+        # Cement that is there first stays between the endplates, however they sink.
+        return deformed(cemented(patient, plan.levels, rng), [plan])
+    return cemented(patient, [one_of(levels, rng)], rng) if levels else None
 
 
-def cemented(patient: Patient, rng: np.random.Generator, spared: Collection[str] = ()) -> Patient | None:
-    taken, broken = patient.levels_with(*RIGID_KINDS), patient.levels_with(*FRACTURES)
-    bodies = [shape for shape in shapes_of(patient) if shape.is_whole and shape.level not in taken]
-    chosen = [shape for shape in bodies if shape.level in broken]
-    if not chosen and (bodies := [shape for shape in bodies if shape.level not in spared]):
-        chosen = [one_of(bodies, rng)]
-    if not chosen:
-        return None
-    canvas = Canvas(patient)
-    findings = [Finding("cement", shape.level, _inject(canvas, shape, rng)) for shape in chosen]
+def cemented(patient: Patient, levels: Collection[str], rng: np.random.Generator) -> Patient:
+    hollows = {finding.level: finding.value for finding in patient.findings if finding.kind == "biconcave"}
+    canvas, findings = Canvas(patient), []
+    for shape in shapes_of(patient):
+        if shape.level in levels:
+            findings.append(Finding("cement", shape.level, rng.uniform(*_CEMENT_HU)))
+            _inject(canvas, shape, findings[-1].value, hollows.get(shape.level, 0.0), rng)
     return canvas.patient.with_findings(*findings)
 
 
-def _inject(canvas: Canvas, shape: Shape, rng: np.random.Generator) -> float:
-    """Returns the millilitres."""
+def _inject(canvas: Canvas, shape: Shape, cement_hu: float, hollow_loss: float, rng: np.random.Generator) -> None:
     width, depth, height = shape.half_width_mm, shape.half_depth_mm, shape.height_mm / 2
     patch = canvas.box(shape, (-width, -depth, -height - 6), (width, depth, height + 6))
     ps, as_, pi, ai = (float(shape.points_mm[code][2]) for code in ("PS", "AS", "PI", "AI"))
     backness = np.clip(patch.y / (2 * depth) + 0.5, 0, 1)
     low, high = ai + (pi - ai) * backness, as_ + (ps - as_) * backness
-    upness = (2 * patch.z - low - high) / np.maximum(high - low, 1)
+    upness = (2 * patch.z - low - high) / np.maximum((high - low) * (1 - hollow_loss), 1)
 
     spread = np.full(patch.x.shape, np.inf, np.float32)
     for side in some_sides(rng, 0.65):
         x, y, z = side * rng.uniform(0.1, 0.45), rng.uniform(-0.35, 0.05), rng.uniform(-0.2, 0.2)
-        a, b, c = rng.uniform((0.3, 0.45, 0.55), (0.55, 0.75, 0.95)).tolist()
+        a, b, c = rng.uniform((0.3, 0.45, 0.55), (0.7, 0.9, 1.2)).tolist()
         pool = np.sqrt(((patch.x / width - x) / a) ** 2 + ((patch.y / depth - y) / b) ** 2 + ((upness - z) / c) ** 2)
         np.minimum(spread, pool, out=spread)
     # Cement creeps between the trabeculae, so its edge is ragged.
@@ -66,5 +62,4 @@ def _inject(canvas: Canvas, shape: Shape, rng: np.random.Generator) -> float:
         cover = np.maximum(
             cover, patch.inside(patch.distance_to_tube(leak, 1.8 * shape.scale) + 0.6 * patch.clouds(4, rng))
         )
-    patch.paint(cover, rng.uniform(*_CEMENT_HU) * (1 + 0.13 * patch.clouds(3, rng)))
-    return float(cover.mean(axis=1).sum() * patch.volume.spacing_mm.prod() / 1000)
+    patch.paint(cover, cement_hu * (1 + 0.13 * patch.clouds(3, rng)))

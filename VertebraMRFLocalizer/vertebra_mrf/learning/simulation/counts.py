@@ -1,4 +1,4 @@
-"""A vertebra more or less: the trunk is cut at the discs above and below one, and joined with it twice or not at all."""
+"""A vertebra more or less: the trunk is cut above and below one, and joined with it twice or not at all."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -24,6 +24,7 @@ _USUAL_COUNTS = {"C": 7, "T": 12, "L": 5}
 # Those that resemble both neighbours, so that each region keeps the look of its ends.
 _REPEATABLE = {"C": ("C4", "C5"), "T": tuple(f"T{n}" for n in range(3, 12)), "L": ("L2", "L3", "L4")}
 _MISFIT_SCALE_MM = 1.5
+_AVOIDED_MM = 8.0  # added to the misfit of a diseased vertebra, or one at the end of the scan
 _EASING_MM = 22.0  # over which the mismatch of the faces is taken up, at the spine
 _FAR_EASING = 0.3  # and how that grows with the distance from it
 _BLEND_SHARE = 0.45  # of the layer that would yield at a joint
@@ -43,7 +44,10 @@ def change_count(region: str, change: int, patient: Patient, rng: np.random.Gene
     ]
     if not pairs:
         return None
-    misfits_mm = np.array([_misfit_mm(*pair) + 10 * (pair[0].lower.level in marked) for pair in pairs])
+    misfits_mm = np.array([_misfit_mm(*pair) for pair in pairs])
+    for n, (above, below) in enumerate(pairs):
+        is_at_border = not (above.upper.is_whole and below.lower.is_whole)
+        misfits_mm[n] += _AVOIDED_MM * (is_at_border + (above.lower.level in marked))
     above, below = one_of(pairs, rng, list(np.exp((misfits_mm.min() - misfits_mm) / _MISFIT_SCALE_MM)))
     level = above.lower.level
     upper_face, lower_face = (below, above) if change > 0 else (above, below)
@@ -133,7 +137,7 @@ def _joined(patient: Patient, upper_face: Disc, lower_face: Disc, names: dict[st
 
     share = _upper_share(grid, seam)
     start = int(np.argmax((share > 0).any(axis=(1, 2))))
-    stop = max(start, len(share) - int(np.argmax((share < 1).any(axis=(1, 2))[::-1])))
+    stop = max(start, len(share) - int(np.argmax((share[::-1] < 1).any(axis=(1, 2)))))
     top_voxels, top_labels = top_warp.slices(start, len(share))
     foot_voxels, foot_labels = foot_warp.slices(0, stop)
     share, both = share[start:stop], stop - start

@@ -14,16 +14,18 @@ from vertebra_mrf.learning.simulation.shapes import Shape, disc_between, discs_o
 
 # Among ImFusion's 2,114 spines, 1 in 100 has a coronal curve over 34 degrees and the worst has 82. Kyphosis from
 # T2 to T12 has a median of 37 degrees and reaches 66.
-_COBB_DEG = (15.0, 80.0)
+_COBB_DEG = (20.0, 85.0)
 _ADDED_KYPHOSIS_DEG = (15.0, 55.0)
-_CURVE_LEVELS = (4.0, 8.0)  # from one end vertebra to the other
-_MOST_BEND_DEG = 13.0  # per level, on average over a curve
+_CURVE_LEVELS = (4.0, 7.0)  # from one end vertebra to the other
+_MOST_BEND_DEG = 14.0  # per level, on average over a curve
 _MOST_FORWARD_BEND_DEG = 13.0  # at one level
 _TWIST_PER_COBB = (0.2, 0.5)
 _S_CURVE_CHANCE = 0.55
 _WEDGED_SHARE = (0.25, 0.5)  # of the bend, which is in the bodies rather than the discs
 _LEAST_WEDGE_DEG = 1.5
 _FEWEST_VERTEBRAE = 3
+_UNUSUAL_APEX_WEIGHT = 0.15
+_LEVELLING_LEVELS = 2.5  # above the sacrum, over which the spine returns to a level pelvis
 _CERVICAL_SHARE = 0.5  # of the angles, as necks bend less
 
 
@@ -51,7 +53,8 @@ def plan_scoliosis(patient: Patient, rng: np.random.Generator) -> Deformation | 
 
     joints, faces = [], []
     for shape, place in zip(shapes, places.clip(ends[0], ends[-1]), strict=True):
-        tilt_deg, slope_deg = float(profile(place)), float(profile(place, 1))
+        freedom = min(1, (usual_index("S1") - usual_index(shape.level) + 0.3) / _LEVELLING_LEVELS)
+        tilt_deg, slope_deg = freedom * float(profile(place)), freedom * float(profile(place, 1))
         # The bodies turn towards the convex side, most at the apex.
         twist = turn_about(shape.axes[:, 2], twist_share * slope_deg / 1.5)
         wedge_deg = wedged_share * slope_deg / length
@@ -106,7 +109,10 @@ def cobb_angle_deg(shapes: list[Shape]) -> float:
 
 def _apex(shapes: list[Shape], rng: np.random.Generator) -> Shape:
     inner = shapes[1:-1]
-    return one_of(inner, rng, [1.0 if usual_index(shape.level) > usual_index("T3") else 0.2 for shape in inner])
+    usual = [usual_index("T3") < usual_index(shape.level) < usual_index("L4") for shape in inner]
+    # Away from the ends, most of the curve is in view.
+    room = [min(n + 1, len(inner) - n, _CURVE_LEVELS[0]) ** 2 for n in range(len(inner))]
+    return one_of(inner, rng, list(np.where(usual, 1, _UNUSUAL_APEX_WEIGHT) * room))
 
 
 def _levels_apart(upper: Shape, lower: Shape) -> int:

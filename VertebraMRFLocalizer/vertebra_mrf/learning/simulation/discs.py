@@ -15,13 +15,14 @@ from vertebra_mrf.learning.simulation.shapes import Disc, discs_of, outline_radi
 from vertebra_mrf.volume.sampling import sample
 
 _DISC_KINDS = ("slip", "collapsed-disc", "fused-disc", "cage", "sacralised")
-_WORN_LEVEL_WEIGHTS = {"C4": 2.0, "C5": 3.0, "C6": 3.0, "L3": 2.0, "L4": 4.0, "L5": 4.0}
+_WORN_LEVEL_WEIGHTS = {"C4": 2.0, "C5": 3.0, "C6": 3.0, "L1": 2.0, "L2": 3.0, "L3": 4.0, "L4": 8.0, "L5": 8.0}
 _RUN_LENGTHS = {1: 0.6, 2: 0.25, 3: 0.15}
 _FORWARD_SLIP = (0.1, 0.5)  # of the endplate's depth: Meyerding's grades I and II
 _OTHER_SLIP = (0.08, 0.22)
 _SLIP_DIRECTIONS = {"forward": 0.7, "backward": 0.2, "sideways": 0.1}
-_COLLAPSED_LOSS = (0.5, 0.9)
+_COLLAPSED_LOSS = (0.6, 0.97)
 _FUSED_LOSS = (0.1, 0.7)
+_FUSED_SHARE = (0.5, 1.0)  # how far the endplates are gone
 _SCLEROSIS_HU = (60.0, 400.0)
 _GAS_CHANCE = 0.4
 _GAS_HU = -800.0
@@ -131,8 +132,9 @@ def _wear(canvas: Canvas, disc: Disc, rng: np.random.Generator) -> None:
     patch.label(spur * (patch.z < 0), 0, VERSE_IDS[disc.lower.level])
 
     if rng.random() < _GAS_CHANCE:
-        cleft = patch.inside(np.abs(patch.z) - rng.uniform(0.2, 0.4) * disc.height_mm)
-        patch.paint(cleft * fading(radius + 0.2 * patch.clouds(8, rng), 0.45, 0.7), _GAS_HU)
+        half_mm = rng.uniform(0.1, 0.3) * disc.height_mm * (1 + 0.6 * patch.clouds(7, rng))
+        cleft = patch.inside(np.abs(patch.z - 0.4 * patchy) - half_mm) * fading(half_mm, 0.6, 0.0)
+        patch.paint(cleft * fading(radius + 0.2 * patch.clouds(10, rng), 0.35, 0.8), _GAS_HU)
 
 
 def _fuse(canvas: Canvas, disc: Disc, rng: np.random.Generator) -> None:
@@ -149,7 +151,10 @@ def _fuse(canvas: Canvas, disc: Disc, rng: np.random.Generator) -> None:
     cover = fading(depth_mm, 1.5, 4.5) * fading(radius, 1.08, 1.22) * fading(patch.y - disc.half_depth_mm, 1.0, 3.0)
     trace = rng.uniform(0, 0.9) * fading(radius + 0.12 * patch.clouds(10, rng), 0.45, 0.8)
     rim = fading(radius, 0.95, 0.75)
-    patch.paint(cover * (1 - trace), look + rim * np.maximum(patch.voxels[:, None] - look, 0))
+    patch.paint(
+        cover * (1 - trace) * np.maximum(rim, rng.uniform(*_FUSED_SHARE)),
+        look + rim * np.maximum(patch.voxels[:, None] - look, 0),
+    )
     filled = (radius < 1) * (depth_mm < 2)
     patch.label(filled * (patch.z > 0), 0, VERSE_IDS[disc.upper.level])
     patch.label(filled * (patch.z <= 0), 0, VERSE_IDS[disc.lower.level])

@@ -15,7 +15,7 @@ FRACTURES = ("wedge", "biconcave", "crush")
 RIGID_KINDS = ("cement", "screws", "cage")
 """What must not be squeezed by a later change."""
 
-_HEIGHT_LOSS = (0.2, 0.75)  # from Genant's mildest grade
+_HEIGHT_LOSS = (0.2, 0.8)  # from Genant's mildest grade; the slices' blur gives a little back
 _LEVEL_COUNTS = {1: 0.65, 2: 0.25, 3: 0.1}
 _LEVEL_WEIGHTS = {"T7": 1.5, "T8": 1.5, "T11": 2.0, "T12": 3.0, "L1": 3.0, "L2": 2.0}
 _CERVICAL_WEIGHT = 0.3
@@ -25,7 +25,7 @@ _BAND_HU = (100.0, 320.0)
 _SCLEROSIS_HU = (0.0, 260.0)  # if all the height were lost
 _MOST_RETROPULSION_MM = 8.0
 _MOST_KYPHOSIS_DEG = 17.0  # at one disc
-_MOST_ARCH_SINKING_MM = 4.5  # at one disc, before the facets and spinous processes meet
+_MOST_ARCH_SINKING_MM = 6.0  # at one disc, before the facets and spinous processes meet
 _USUAL_DISC_SHARE = 0.25  # of the body's height
 
 

@@ -13,7 +13,7 @@ def upright(volume: Volume) -> Volume:
     order = linear_sum_assignment(-np.abs(directions))[1]
     voxels = volume.voxels_kji.transpose(2 - order[::-1])
     ijk_to_lps = volume.ijk_to_lps[:, [*order, 3]].astype(float)
-    for axis in np.flatnonzero(np.diag(ijk_to_lps) < 0):
+    for axis in np.flatnonzero(np.diag(ijk_to_lps) < 0).tolist():
         voxels = np.flip(voxels, 2 - axis)
         ijk_to_lps[:, 3] += ijk_to_lps[:, axis] * (voxels.shape[2 - axis] - 1)
         ijk_to_lps[:, axis] *= -1

@@ -54,7 +54,7 @@ def _apply(kind: str, patient: Patient, rng: np.random.Generator) -> Patient | N
     if kind in _CHANGES:
         return _CHANGES[kind](patient, rng)
     plan = _PLANS[kind](patient, rng)
-    return plan and deformed(patient, [plan])
+    return None if plan is None else deformed(patient, [plan])
 
 
 KINDS: dict[str, Kind] = {kind: partial(_apply, kind) for kind in (*_PLANS, *_CHANGES)}
@@ -83,8 +83,8 @@ _LOCAL = {
     "screws": 1.5,
     "cage": 0.4,
     "laminectomy": 0.5,
-    "cement": 0.3,
 }
+_KIND_COUNTS = (2, 4)
 _VERTEBRAE_PER_LOCAL_KIND = 5.5
 _CEMENTED_FRACTURE_CHANCE = 0.2
 _CAGE_WITH_SCREWS_CHANCE = 0.35
@@ -108,20 +108,21 @@ def simulate(patient: Patient, rng: np.random.Generator) -> Patient:
     for kind in local:
         if kind in _PLANS and (plan := _PLANS[kind](patient, rng, spared=_levels(plans))):
             plans.append(plan)
+            if kind in FRACTURES and rng.random() < _CEMENTED_FRACTURE_CHANCE:
+                patient = cemented(patient, plan.levels, rng)
     if rng.random() < _CURVE_CHANCE and (plan := _PLANS[by_weight(_CURVES, rng)](patient, rng)):
         plans.append(plan)
     patient = _treated(deformed(patient, plans), local, _levels(plans), rng)
 
     if rng.random() < _SMALL_CHANCE:
         patient = make_small(patient, rng) or patient
-    if rng.random() < _SCAN_CHANCE or len({finding.kind for finding in patient.findings[known:]}) < 2:
+    count = len({finding.kind for finding in patient.findings[known:]})
+    if count < _KIND_COUNTS[0] or (count < _KIND_COUNTS[1] and rng.random() < _SCAN_CHANCE):
         patient = _CHANGES[by_weight(_SCANS, rng)](patient, rng) or add_noise(patient, rng)
     return patient
 
 
 def _treated(patient: Patient, kinds: list[str], diseased: set[str], rng: np.random.Generator) -> Patient:
-    if "cement" in kinds or (patient.levels_with(*FRACTURES) and rng.random() < _CEMENTED_FRACTURE_CHANCE):
-        patient = cemented(patient, rng, diseased) or patient
     if "laminectomy" in kinds or ("screws" in kinds and rng.random() < _LAMINECTOMY_WITH_SCREWS_CHANCE):
         patient = remove_laminae(patient, rng) or patient
     if "screws" in kinds:

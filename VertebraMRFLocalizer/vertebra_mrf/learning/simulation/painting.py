@@ -102,14 +102,16 @@ class Patch:
         if self.labels is not None:
             self.labels[(cover.mean(axis=1) > 0.5) & (self.labels == old)] = new
 
-    def grow_bone(self, distance_mm: np.ndarray, marrow_hu: float, rng: np.random.Generator) -> None:
+    def grow_bone(
+        self, distance_mm: np.ndarray, marrow_hu: float, rng: np.random.Generator, strength: np.ndarray | float = 1.0
+    ) -> None:
         """New bone, which has a cortex except where it joins bone that is there."""
         old = ndimage.gaussian_filter(self.voxels, 1.5 / self.volume.spacing_mm[::-1])[:, None]
         joined = np.clip((old - _SOFT_TISSUE_HU[1]) / (2 * (BONE_FROM_HU - _SOFT_TISSUE_HU[1])), 0, 1)
         cortex_hu = rng.uniform(250, 500) * (1 + 0.25 * self.clouds(7, rng))
         shell = 1 - self.inside(distance_mm + _CORTEX_MM)
-        value = marrow_hu + 25 * self.clouds(3, rng) + self.noise(rng) + shell * cortex_hu
-        self.paint(self.inside(distance_mm) * (1 - joined * shell), value)
+        value = marrow_hu + 20 * self.clouds(3, rng) + 20 * self.clouds(12, rng) + self.noise(rng) + shell * cortex_hu
+        self.paint(strength * self.inside(distance_mm) * (1 - joined * shell), value)
 
     def remove_bone(self, cover: np.ndarray, rng: np.random.Generator) -> None:
         """Bone and its blurred rim become the soft tissue round them."""

@@ -20,6 +20,7 @@ _NOISE_SLICE_MM = 1.5  # thinner slices share their noise
 _THICKNESS_MM = (3.0, 10.0)
 _LEAST_THICKENING = 1.4
 _FEWEST_SLICES = 4
+_SLICES_PER_BODY = 2  # with fewer, nobody could tell where the points are
 _FIELD_RADIUS_MM = (55.0, 125.0)
 _CONE_BEAM_GAIN = (0.6, 1.15)
 _CONE_BEAM_OFFSET_HU = (-200.0, 200.0)
@@ -46,7 +47,8 @@ def thicken_slices(patient: Patient, rng: np.random.Generator) -> Patient | None
     old = patient.volume
     count, step_mm = len(old.voxels_kji), old.spacing_mm[2]
     thinnest_mm = max(_THICKNESS_MM[0], _LEAST_THICKENING * step_mm)
-    thickest_mm = min(_THICKNESS_MM[1], count * step_mm / _FEWEST_SLICES)
+    bodies_mm = max((shape.height_mm for shape in shapes_of(patient)), default=np.inf)
+    thickest_mm = min(_THICKNESS_MM[1], count * step_mm / _FEWEST_SLICES, bodies_mm / _SLICES_PER_BODY)
     if thinnest_mm > thickest_mm:
         return None
     thickness_mm = rng.uniform(thinnest_mm, thickest_mm)

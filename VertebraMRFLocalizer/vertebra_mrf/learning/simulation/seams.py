@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from vertebra_mrf.learning.simulation.joints import Cut
+from vertebra_mrf.learning.simulation.painting import fading
 from vertebra_mrf.volume.grid import Volume, box_corners
 from vertebra_mrf.volume.sampling import sample
 
@@ -14,6 +15,7 @@ _BLURS_PIXELS = (3.0, 1.5, 0.7)
 _ITERATIONS = 10
 _STIFFNESS_PIXELS = 2.2
 _LEAST_CONTRAST_HU = 25.0
+_FREE_BEYOND_RADII = (2.4, 1.2)
 _WINDOW_HU = (-400.0, 500.0)  # so that bone counts as much as lung
 
 
@@ -39,6 +41,8 @@ def mismatch(volume: Volume, upper: Cut, lower: Cut) -> Mismatch:
     z = -lower.height_mm(np.array([x, y, np.zeros_like(x)]))
     faces = [sample(volume, cut.frame.to_lps(np.stack([x, y, z], -1))).clip(*_WINDOW_HU) for cut in (upper, lower)]
     shifts = np.zeros_like(pixels)
+    # The landmarks have aligned the bodies, and what differs there is only how the faces graze the endplates.
+    freedom = fading(np.hypot(x, y) / lower.radius_mm, *_FREE_BEYOND_RADII)
     for blur in _BLURS_PIXELS:
         blurred = [ndimage.gaussian_filter(face, blur) for face in faces]
         for _ in range(_ITERATIONS):
@@ -48,5 +52,5 @@ def mismatch(volume: Volume, upper: Cut, lower: Cut) -> Mismatch:
             )
             slope, difference = np.array(np.gradient(above + below)), above - below
             step = difference * slope / ((slope**2).sum(axis=0) + (difference / blur) ** 2 + _LEAST_CONTRAST_HU**2)
-            shifts = ndimage.gaussian_filter(shifts - 2 * step, (0, _STIFFNESS_PIXELS, _STIFFNESS_PIXELS))
-    return Mismatch(low_mm, shifts * _STEP_MM)
+            shifts = ndimage.gaussian_filter(shifts - 2 * freedom * step, (0, _STIFFNESS_PIXELS, _STIFFNESS_PIXELS))
+    return Mismatch(low_mm, shifts * freedom * _STEP_MM)

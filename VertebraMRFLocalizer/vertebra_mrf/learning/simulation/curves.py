@@ -16,6 +16,7 @@ from vertebra_mrf.learning.simulation.shapes import Shape, disc_between, discs_o
 # T2 to T12 has a median of 37 degrees and reaches 66.
 _COBB_DEG = (20.0, 85.0)
 _ADDED_KYPHOSIS_DEG = (15.0, 55.0)
+_MOST_KYPHOSIS_DEG = 85.0
 _CURVE_LEVELS = (4.0, 7.0)  # from one end vertebra to the other
 _MOST_BEND_DEG = 14.0  # per level, on average over a curve
 _MOST_FORWARD_BEND_DEG = 13.0  # at one level
@@ -79,6 +80,9 @@ def plan_kyphosis(patient: Patient, rng: np.random.Generator) -> Deformation | N
         return None
     apex = _apex(shapes, rng)
     total_deg = rng.uniform(*_ADDED_KYPHOSIS_DEG) * (1 if apex.level[0] == "T" else _CERVICAL_SHARE)
+    first, last = shapes[0], shapes[-1]
+    ends = np.array([first.point_lps("PS"), first.point_lps("AS"), last.point_lps("PI"), last.point_lps("AI")])
+    total_deg = min(total_deg, max(_MOST_KYPHOSIS_DEG - _opening_deg(ends), _ADDED_KYPHOSIS_DEG[0]))
     length = max(rng.uniform(*_CURVE_LEVELS), 2 * total_deg / _MOST_FORWARD_BEND_DEG)
     wedged_share = rng.uniform(0.3, 0.7)
     cuts = [(body_cut(shape), shapes.index(shape), wedged_share) for shape in shapes if shape.is_whole]
@@ -92,9 +96,6 @@ def plan_kyphosis(patient: Patient, rng: np.random.Generator) -> Deformation | N
         return None
 
     def finish(result: Patient, move: PointMap) -> Patient:
-        ends = np.array(
-            [shapes[0].point_lps(c) for c in ("PS", "AS")] + [shapes[-1].point_lps(c) for c in ("PI", "AI")]
-        )
         return result.with_findings(Finding("kyphosis", apex.level, _opening_deg(move(ends)) - _opening_deg(ends)))
 
     return Deformation(tuple(joints), finish)

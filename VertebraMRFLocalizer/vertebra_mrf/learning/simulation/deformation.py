@@ -10,6 +10,7 @@ from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.learning.simulation.joints import Cut, Joint, cut_through_body, cut_through_disc
 from vertebra_mrf.learning.simulation.patient import Patient, PointMap, carried
 from vertebra_mrf.learning.simulation.shapes import Disc, Shape, shapes_of
+from vertebra_mrf.learning.simulation.trunk import Trunk
 from vertebra_mrf.learning.simulation.warping import Detail, Warp, following_grid
 from vertebra_mrf.volume.grid import Volume
 
@@ -44,28 +45,18 @@ def deformed(patient: Patient, deformations: Sequence[Deformation]) -> Patient:
     joints = sorted((joint for each in deformations for joint in each.joints), key=lambda joint: joint.cut.place)
     details = [detail for each in deformations for detail in each.details]
     centres = np.array([shape.centre_lps for shape in shapes])
-    middle, turn = centres.mean(axis=0), np.eye(3)
+    turn = np.eye(3)
     for each in deformations:
         turn = turn @ (_balancing_turn(each.joints, shapes) if each.foot_turn_lps is None else each.foot_turn_lps)
 
-    def through_joints(points_lps: np.ndarray) -> np.ndarray:
-        for joint in joints:
-            points_lps = joint.forward(points_lps)
-        return (points_lps - middle) @ turn.T + middle
-
-    def backward(rows_lps: np.ndarray) -> np.ndarray:
-        rows_lps = (turn.T @ (rows_lps - middle[:, None]) + middle[:, None]).astype(np.float32)
-        for joint in reversed(joints):
-            rows_lps = joint.backward(rows_lps)
-        return rows_lps
-
-    grid = following_grid(patient.volume, centres, through_joints(centres))
-    warp = Warp(patient, grid, backward, details)
+    trunk = Trunk(shapes, joints, turn)
+    grid = following_grid(patient.volume, centres, trunk.forward(centres))
+    warp = Warp(patient, grid, trunk.backward, details)
 
     def move(points_lps: np.ndarray) -> np.ndarray:
         for detail in reversed(details):
             points_lps = detail.forward(points_lps)
-        return warp.settled(points_lps, through_joints(points_lps))
+        return warp.settled(points_lps, trunk.forward(points_lps))
 
     voxels, labels = warp.slices(0, len(grid.voxels_kji))
     result = replace(

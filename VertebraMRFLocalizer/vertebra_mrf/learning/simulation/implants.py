@@ -61,7 +61,7 @@ def add_screws(patient: Patient, rng: np.random.Generator, cage_chance: float = 
     if not runs:
         return None
     reasons = broken | patient.levels_with("slip", "laminectomy", "cage", "fused-disc")
-    run = one_of(runs, rng, [1 + 20 * sum(shape.level in reasons for shape in run[:-1]) for run in runs])
+    run = one_of(runs, rng, [1 + 20 * sum(shape.level in reasons for shape in (*run, *run[:-1])) for run in runs])
     screwed = [shape for shape in run if shape.level not in broken]
 
     work, sides = _Metalwork(patient, rng), some_sides(rng, 0.9)

@@ -51,7 +51,7 @@ def thicken_slices(patient: Patient, rng: np.random.Generator) -> Patient | None
     thickest_mm = min(_THICKNESS_MM[1], count * step_mm / _FEWEST_SLICES, bodies_mm / _SLICES_PER_BODY)
     if thinnest_mm > thickest_mm:
         return None
-    thickness_mm = rng.uniform(thinnest_mm, thickest_mm)
+    thickness_mm = thinnest_mm + (thickest_mm - thinnest_mm) * rng.random() ** 1.5  # the thickest are rare
     ratio = thickness_mm / step_mm
     new_count = int(count / ratio)
     edges = rng.uniform(0, max(count - new_count * ratio, 0)) + ratio * np.arange(new_count + 1)[:, None]

@@ -14,8 +14,7 @@ from vertebra_mrf.volume.sampling import sample
 _NODE_STEP_IJK_MM = np.array([5.0, 4.0, 2.0])  # finest along the spine, where discs and bodies alternate
 _CHUNK_NODES = 16_384
 _CHUNK_VOXELS = 150_000
-_NEWTON_STEPS = 8
-_NEWTON_REACH_MM = 1.5
+_NEWTON_REACHES_MM = (12, 8, 6, 4, 3, 2, 1.5, 1, 1, 0.5)  # ever shorter, so that no point leaps to and fro over a disc
 _SLOPE_STEP_MM = 0.05
 _SOFT_TISSUE_HU = 45.0
 _MIRRORED_BONE_MM = 5.0
@@ -62,7 +61,7 @@ class Warp:
         """
         points = guesses_lps.copy()
         probes = np.vstack([np.zeros(3), _SLOPE_STEP_MM * np.eye(3)])[:, None]
-        for _ in range(_NEWTON_STEPS):
+        for reach_mm in _NEWTON_REACHES_MM:
             nodes = transformed(self._lps_to_node, points + probes)
             within = ((nodes >= 0) & (nodes <= np.array(self._source_ijk.shape[:0:-1]) - 1)).all(axis=(0, 2))
             at_kji = np.moveaxis(nodes[:, within, ::-1], -1, 0)
@@ -70,7 +69,7 @@ class Warp:
             shown = self._patient.volume.to_lps(np.stack(ijk, axis=-1))
             slopes = np.moveaxis(shown[1:] - shown[0], 0, -1) / _SLOPE_STEP_MM
             steps = (np.linalg.pinv(slopes) @ (sources_lps[within] - shown[0])[..., None])[..., 0]
-            points[within] += steps.clip(-_NEWTON_REACH_MM, _NEWTON_REACH_MM)
+            points[within] += steps.clip(-reach_mm, reach_mm)
         return points
 
     def slices(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:

@@ -16,10 +16,10 @@ from matplotlib.figure import Figure
 
 from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.files.dataset import read_dataset
+from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.learning.simulation.kinds import KINDS, simulate
 from vertebra_mrf.learning.simulation.patient import Patient
 from vertebra_mrf.learning.simulation.shapes import shapes_of
-from vertebra_mrf.volume.sampling import sample
 
 CASES = "qin-lsc-0009,ts-s0009,hcc-007,lidc-0001,acrin-flt-001,ts-s0003"
 CROP_VERTEBRAE = 7

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.anatomy.levels import VERSE_IDS
-from vertebra_mrf.landmarks import Landmark, Vertebra, as_point
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.learning.simulation.patient import Patient
-from vertebra_mrf.volume.grid import Volume, affine
 
 STEP_MM = 1.5
 BODY_HU, BONE_HU, SOFT_HU = 200, 500, 30
@@ -32,7 +32,7 @@ def phantom(levels, pitch_mm=34.0):
         marks = (Landmark(code, as_point(np.subtract(points[code], (0, 0, n * pitch_mm)))) for code in codes)
         vertebrae.append(Vertebra(level, tuple(marks)))
     voxels.flags.writeable = labels.flags.writeable = False
-    ijk_to_lps = affine(STEP_MM * np.eye(3), low)
+    ijk_to_lps = from_matvec(STEP_MM * np.eye(3), low)
     return Patient(Volume(voxels, ijk_to_lps), tuple(vertebrae), Volume(labels, ijk_to_lps))
 
 

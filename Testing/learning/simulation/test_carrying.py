@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra
 from vertebra_mrf.anatomy.levels import VERSE_IDS
-from vertebra_mrf.landmarks import Landmark, Vertebra
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.simulation.kinds import KINDS
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.sampling import sample
 
 BEAD_MM, BEAD_HU = 2.5, 1e6
 MOVING = ("wedge", "biconcave", "crush", "scoliosis", "kyphosis", "slip", "fused-disc", "collapsed-disc", "small")

@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from vertebra_mrf.anatomy.frames import frame_of
+from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra
 from vertebra_mrf.anatomy.levels import VERSE_IDS
-from vertebra_mrf.landmarks import Landmark, Vertebra
+from vertebra_mrf.anatomy.poses import frame_of
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import AIR_HU, Volume
 from vertebra_mrf.learning.simulation.kinds import KINDS
 from vertebra_mrf.learning.simulation.streaks import add_streaks
-from vertebra_mrf.volume.grid import AIR_HU, Volume
-from vertebra_mrf.volume.sampling import sample
 
 SEEDS = range(3)
 

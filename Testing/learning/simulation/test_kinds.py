@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vertebra_mrf.landmarks import Landmark, Vertebra
+from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra
+from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.learning.simulation.kinds import KINDS, simulate
 from vertebra_mrf.learning.simulation.patient import Patient
-from vertebra_mrf.volume.grid import Volume, affine
 
 
 def reordered(volume):
     """Sagittal slices, with the rows from head to foot."""
     steps = np.array([[0, 0, 1.0], [1, 0, 0], [0, -1, 0]])
-    new_to_old = affine(steps, np.array([0, 0, volume.size_ijk[2] - 1]))
+    new_to_old = from_matvec(steps, np.array([0, 0, volume.size_ijk[2] - 1]))
     return Volume(volume.voxels_kji[::-1].transpose(2, 0, 1), volume.ijk_to_lps @ new_to_old)
 
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from vertebra_mrf.geometry.volume import box_corners
 from vertebra_mrf.learning.simulation.painting import fading
 from vertebra_mrf.learning.simulation.shapes import Shape, outline_radius
-from vertebra_mrf.volume.grid import box_corners
 
 _DEEPEST_LOSS = 0.82
 _ENDPLATE_SHARE = 0.06  # of the body's height to each side of an endplate, which moves without being squeezed

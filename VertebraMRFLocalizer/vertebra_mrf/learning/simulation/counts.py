@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
-from vertebra_mrf.landmarks import Vertebra
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.simulation.chance import one_of
 from vertebra_mrf.learning.simulation.deformation import disc_cut
 from vertebra_mrf.learning.simulation.grids import enlarged
@@ -16,7 +17,6 @@ from vertebra_mrf.learning.simulation.patient import Finding, Patient, carried
 from vertebra_mrf.learning.simulation.seams import Mismatch, mismatch
 from vertebra_mrf.learning.simulation.shapes import Disc, discs_of, shapes_of
 from vertebra_mrf.learning.simulation.warping import Warp, following_grid
-from vertebra_mrf.volume.grid import Volume
 
 REGIONS = {"C": "cervical", "T": "thoracic", "L": "lumbar"}
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.learning.simulation.chance import by_weight, either_side, one_of
 from vertebra_mrf.learning.simulation.deformation import Deformation, disc_cut
 from vertebra_mrf.learning.simulation.joints import Joint, closing_joint
 from vertebra_mrf.learning.simulation.painting import Canvas, Patch, fading, marrow_hu
 from vertebra_mrf.learning.simulation.patient import Finding, Patient, PointMap
 from vertebra_mrf.learning.simulation.shapes import Disc, discs_of, outline_radius, shapes_of
-from vertebra_mrf.volume.sampling import sample
 
 _DISC_KINDS = ("slip", "collapsed-disc", "fused-disc", "cage", "sacralised")
 _WORN_LEVEL_WEIGHTS = {"C4": 2.0, "C5": 3.0, "C6": 3.0, "L1": 2.0, "L2": 3.0, "L3": 4.0, "L4": 8.0, "L5": 8.0}

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 
-from vertebra_mrf.volume.grid import Volume
+from vertebra_mrf.geometry.volume import Volume
 
 
 def upright(volume: Volume) -> Volume:

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage
 
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume, box_corners
 from vertebra_mrf.learning.simulation.chance import clouds, grain
 from vertebra_mrf.learning.simulation.patient import Patient
 from vertebra_mrf.learning.simulation.shapes import Frame, Shape
-from vertebra_mrf.volume.grid import Volume, box_corners
-from vertebra_mrf.volume.sampling import sample
 
 BONE_FROM_HU = 130.0
 _SOFT_TISSUE_HU = (-150.0, 100.0)

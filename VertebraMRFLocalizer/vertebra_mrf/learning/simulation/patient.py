@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vertebra_mrf.anatomy.landmarks import Vertebra, as_point
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.landmarks import Vertebra, as_point
+from vertebra_mrf.geometry.shrinking import shrink
+from vertebra_mrf.geometry.volume import AIR_HU, Volume, box_corners
 from vertebra_mrf.learning.simulation.grids import labels_on, upright
-from vertebra_mrf.volume.grid import AIR_HU, Volume, box_corners
-from vertebra_mrf.volume.shrinking import shrink
 
 _CROP_BELOW_LPS_MM = (75.0, 55.0, 35.0)
 _CROP_ABOVE_LPS_MM = (75.0, 90.0, 35.0)

@@ -4,15 +4,15 @@ import numpy as np
 from scipy import ndimage
 from scipy.interpolate import make_interp_spline
 
-from vertebra_mrf.anatomy.frames import unit
 from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.simulation.chance import some_sides
 from vertebra_mrf.learning.simulation.counts import region_count
 from vertebra_mrf.learning.simulation.painting import BONE_FROM_HU, Canvas, fading, marrow_hu
 from vertebra_mrf.learning.simulation.patient import Finding, Patient
 from vertebra_mrf.learning.simulation.shapes import Shape, shapes_of
-from vertebra_mrf.volume.grid import Volume
-from vertebra_mrf.volume.sampling import sample
 
 _TIP_CODES = {1: "LT", -1: "RT"}
 _STUMP_MM = (16.0, 38.0)  # a rib of up to 38 mm counts as a stump

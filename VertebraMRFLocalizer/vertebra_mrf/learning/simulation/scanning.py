@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft, ndimage
 
+from vertebra_mrf.geometry.shrinking import shrink
+from vertebra_mrf.geometry.volume import AIR_HU, Volume, apply_affine, from_matvec
 from vertebra_mrf.learning.simulation.chance import clouds, grain
 from vertebra_mrf.learning.simulation.painting import fading
 from vertebra_mrf.learning.simulation.patient import Finding, Patient, carried
 from vertebra_mrf.learning.simulation.shapes import shapes_of
-from vertebra_mrf.volume.grid import AIR_HU, Volume, affine, transformed
-from vertebra_mrf.volume.shrinking import shrink
 
 _SMALL_SCALE = (0.5, 0.85)
 _SMALL_PIXEL_SHARE = (0.7, 1.0)  # children are scanned with a smaller field
@@ -32,11 +32,11 @@ def make_small(patient: Patient, rng: np.random.Generator) -> Patient | None:
     if patient.levels_with("small"):
         return None
     scale, old = rng.uniform(*_SMALL_SCALE), patient.volume
-    scaling = affine(scale * np.eye(3), (1 - scale) * old.bounds_lps.mean(axis=0))
+    scaling = from_matvec(scale * np.eye(3), (1 - scale) * old.bounds_lps.mean(axis=0))
     scaled = Volume(old.voxels_kji, scaling @ old.ijk_to_lps)
     small = replace(
         patient,
-        vertebrae=carried(patient.vertebrae, lambda points: transformed(scaling, points)),
+        vertebrae=carried(patient.vertebrae, lambda points: apply_affine(scaling, points)),
         mask=patient.mask and Volume(patient.mask.voxels_kji, scaled.ijk_to_lps),
     )
     step_mm = old.spacing_mm.min() * rng.uniform(*_SMALL_PIXEL_SHARE)
@@ -58,7 +58,7 @@ def thicken_slices(patient: Patient, rng: np.random.Generator) -> Patient | None
     cells = np.arange(count)
     overlap = np.clip(np.minimum(edges[1:], cells + 1) - np.maximum(edges[:-1], cells), 0, None) / ratio
     voxels = np.tensordot(overlap.astype(np.float32), old.voxels_kji, 1)
-    new_to_old = affine(np.diag([1, 1, ratio]), np.array([0, 0, edges[0, 0] + (ratio - 1) / 2]))
+    new_to_old = from_matvec(np.diag([1, 1, ratio]), np.array([0, 0, edges[0, 0] + (ratio - 1) / 2]))
     result = patient.on_grid(Volume(voxels, old.ijk_to_lps @ new_to_old))
     return result.with_findings(Finding("thick-slices", "", thickness_mm))
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume, box_corners
 from vertebra_mrf.learning.simulation.joints import Cut
 from vertebra_mrf.learning.simulation.painting import fading
-from vertebra_mrf.volume.grid import Volume, box_corners
-from vertebra_mrf.volume.sampling import sample
 
 _STEP_MM = 2.5
 _BLURS_PIXELS = (3.0, 1.5, 0.7)

@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS, STANDARD_CODES, THESIS_CODES
-from vertebra_mrf.anatomy.frames import axes_of, nearest_rotation
+from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS, usual_index
-from vertebra_mrf.landmarks import Vertebra
+from vertebra_mrf.anatomy.poses import axes_of
+from vertebra_mrf.geometry.frames import nearest_rotation
 from vertebra_mrf.learning.simulation.patient import Patient
 
 # An adult's sizes in mm, in the vertebra's frame; levels between are interpolated. Tips and bodies are medians of

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from scipy import fft, ndimage, sparse
 
+from vertebra_mrf.geometry.volume import AIR_HU, Volume
 from vertebra_mrf.learning.simulation.painting import fading
-from vertebra_mrf.volume.grid import AIR_HU, Volume
 
 HIGHEST_HU = 3071.0
 

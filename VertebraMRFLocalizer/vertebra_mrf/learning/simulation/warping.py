@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 from scipy import ndimage
 
+from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.volume import Volume, apply_affine, from_matvec
 from vertebra_mrf.learning.simulation.grids import interpolation_matrix
 from vertebra_mrf.learning.simulation.patient import Patient
-from vertebra_mrf.volume.grid import Volume, affine, transformed
-from vertebra_mrf.volume.sampling import sample
 
 _NODE_STEP_IJK_MM = np.array([5.0, 4.0, 2.0])  # finest along the spine, where discs and bodies alternate
 _CHUNK_NODES = 16_384
@@ -43,7 +43,7 @@ class Warp:
         self._patient, self._grid, self._details = patient, grid, details
         size = grid.size_ijk
         counts = np.minimum(size, np.ceil((size - 1) * grid.spacing_mm / _NODE_STEP_IJK_MM).astype(int) + 1)
-        node_to_lps = grid.ijk_to_lps @ affine(
+        node_to_lps = grid.ijk_to_lps @ from_matvec(
             np.diag(np.maximum(size - 1, 1) / np.maximum(counts - 1, 1)), np.zeros(3)
         )
         self._lps_to_node = np.linalg.inv(node_to_lps)
@@ -62,7 +62,7 @@ class Warp:
         points = guesses_lps.copy()
         probes = np.vstack([np.zeros(3), _SLOPE_STEP_MM * np.eye(3)])[:, None]
         for reach_mm in _NEWTON_REACHES_MM:
-            nodes = transformed(self._lps_to_node, points + probes)
+            nodes = apply_affine(self._lps_to_node, points + probes)
             within = ((nodes >= 0) & (nodes <= np.array(self._source_ijk.shape[:0:-1]) - 1)).all(axis=(0, 2))
             at_kji = np.moveaxis(nodes[:, within, ::-1], -1, 0)
             ijk = [ndimage.map_coordinates(field, at_kji, float, order=1) for field in self._source_ijk]
@@ -125,7 +125,7 @@ def following_grid(volume: Volume, before_lps: np.ndarray, after_lps: np.ndarray
     before, after = volume.to_ijk(before_lps), volume.to_ijk(after_lps)
     low = np.rint(after.min(axis=0) - before.min(axis=0))
     size = np.maximum(volume.size_ijk + np.rint(after.max(axis=0) - before.max(axis=0)) - low, 2).astype(int)
-    return Volume(np.broadcast_to(np.float32(0), size[::-1]), volume.ijk_to_lps @ affine(np.eye(3), low))
+    return Volume(np.broadcast_to(np.float32(0), size[::-1]), volume.ijk_to_lps @ from_matvec(np.eye(3), low))
 
 
 def _rows_through(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:

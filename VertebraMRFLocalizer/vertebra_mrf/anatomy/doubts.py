@@ -23,6 +23,7 @@ WORDING = {
     "unlike-vertebra": _("It looks little like a vertebra: metal, a collapse or the scan's border may hide it."),
     "unclear-vertebra": _("The image is unclear at several of its points."),
     "unclear-points": _("The image is unclear at {codes}."),
+    "close-second": _("Another place fits {codes} almost as well."),
     "uncalibrated": _("This preset cannot tell a wrong match from a right one; its confidence is only a likeness."),
     "weak-match": _("The match is only weakly like the examples."),
     "points-not-found": _("Some landmarks were not found."),

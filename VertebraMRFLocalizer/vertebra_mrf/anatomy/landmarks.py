@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.counts import Count
 from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
 from vertebra_mrf.saveable import Saveable
 
@@ -124,6 +125,7 @@ class Localization(Saveable):
     notes: tuple[str, ...] = ()
     stages: tuple[MatchStages, ...] = field(default=(), compare=False, repr=False)
     seconds: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+    count: Count | None = field(default=None, compare=False)
     is_untouched: bool = field(default=False, init=False, compare=False, repr=False)
 
     def as_untouched(self) -> "Localization":

@@ -19,9 +19,9 @@ _POSITIVE_MM = 1.75  # every point has a voxel this near, on a grid of 2 mm
 _NEGATIVE_MM = 3.0
 
 _SEARCH_MM = 9.0
-_TRAINING_SEARCH_MM = 10.0
+_TRAINING_SEARCH_MM = 15.0  # rival places, such as a rib, are judged too
 _NEAR_EXPECTED = DetectorSettings(
-    reach_voxels=6, haar_features=400, rounds=(10, 60), positives=8000, negatives=50_000, hard_negatives=0
+    reach_voxels=6, haar_features=400, rounds=(10, 60), positives=8000, negatives=70_000, hard_negatives=0
 )
 
 _BONE_HU = 40  # a search of the whole volume skips what is darker than any bone
@@ -71,6 +71,16 @@ class Matcher:
                 )
                 candidates.update(dict.fromkeys(wanted, Candidates(*found)))
         return Target(volume, candidates, expected).with_pins(pins)
+
+    def posterior_field(
+        self, volume: Volume, code: str, expected: np.ndarray, others: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The (n, 3) voxels near where a landmark is expected or at (m, 3) other places, and the posterior of each."""
+        balls = [_ball(volume, expected, _SEARCH_MM), *(_ball(volume, place, _NEGATIVE_MM) for place in others)]
+        voxels = np.unique(np.concatenate(balls))
+        detector = next(entry.detector for entry in self.detectors if code in entry.codes)
+        ijk = np.column_stack(np.unravel_index(voxels, volume.voxels_kji.shape)[::-1])
+        return volume.to_lps(ijk), detector.posterior(volume, voxels)
 
     def with_settings(self, **overrides: Any) -> "Matcher":
         """A copy with other weights, caps or solver. Descriptors and detectors stay as they were trained."""

@@ -24,6 +24,13 @@ def from_version_1(content: Any) -> Any:
     del model["codes"]
     if appearance := model["appearance"]:
         appearance["regions"] = {_REGIONS_OF_VERSION_1[key]: region for key, region in appearance["regions"].items()}
+    if namer := model["localizer"].get("namer"):
+        pairs = zip(namer.pop("patches"), namer.pop("networks"), strict=True)
+        namer |= {"levels": [{"part": "classifier", "patch": p, "network": n} for p, n in pairs], "ribs": None}
+        model["localizer"]["extension"] = None
+        calibration = model["localizer"]["calibration"]
+        calibration["point_weights"] += [0.0, 0.0]  # it knew neither posteriors nor margins
+        del calibration["name_sharpness"]
     return model
 
 

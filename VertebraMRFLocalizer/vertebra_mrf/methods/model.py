@@ -107,7 +107,9 @@ def train_model(cases: Sequence[Case], recipe: Recipe, progress: Progress = sile
     if not (chosen := recipe.chosen(cases)):
         raise InputError(f"The data set has too few examples: no point is labelled at {recipe.levels or 'any level'}.")
     return Model(
-        recipe.preset, *method_named(recipe.preset).train(cases, recipe, progress), _training(chosen, recipe.seed)
+        recipe.preset,
+        *method_named(recipe.preset).train(cases, recipe, _bundled, progress),
+        _training(chosen, recipe.seed),
     )
 
 

@@ -52,12 +52,15 @@ class Localizer(Protocol):
 
 @dataclass(frozen=True)
 class Method:
-    """A way to train and to localise. One that never `searches_whole_spine` is tested on each vertebra in turn."""
+    """A way to train and to localise. One that never `searches_whole_spine` is tested on each vertebra in turn.
+
+    `train` is also given a function that loads the bundled model.
+    """
 
     name: str
     settings: MatchSettings
     part: Part
-    train: Callable[[Sequence[Case], Recipe, Progress], tuple[Localizer, AppearanceModel | None]]
+    train: Callable[[Sequence[Case], Recipe, Callable[[], Any], Progress], tuple[Localizer, AppearanceModel | None]]
     searches_whole_spine: bool = False
     reads_pictures: bool = False
     takes_interest_points: bool = False

@@ -8,7 +8,7 @@ import numpy as np
 from vertebra_mrf.anatomy.codes import CORNERS, STANDARD_CODES, THESIS_CODES
 from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS, usual_index
-from vertebra_mrf.anatomy.poses import axes_of
+from vertebra_mrf.anatomy.poses import poses_of
 from vertebra_mrf.geometry.frames import nearest_rotation
 from vertebra_mrf.learning.simulation.patient import Patient
 
@@ -160,7 +160,7 @@ def _shape_of(vertebra: Vertebra) -> Shape | None:
     guesses = {code: seen.mean(axis=0) + scale * turn @ (at - model.mean(axis=0)) for code, at in typical.items()}
     filled = guesses | points
     six = np.array([filled[code] for code in THESIS_CODES])
-    frame = Frame(six[:4].mean(axis=0), axes_of(six))
+    frame = Frame(six[:4].mean(axis=0), poses_of(six).axes)
     local = {code: frame.to_local(point) for code, point in filled.items()}
     depth_scale = float(local["PS"][1] + local["PI"][1] - local["AS"][1] - local["AI"][1]) / 2 / depth
     half_width_mm = width / 2 * (scale + depth_scale) / 2

@@ -22,7 +22,7 @@ GVF = Method(
     "gvf",
     GVF_SETTINGS,
     Part("gvf-localizer", GvfLocalizer, _FIELDS),
-    lambda cases, recipe, progress: (train_gvf(recipe.chosen(cases), recipe.settings, recipe.seed, progress), None),
+    lambda cases, recipe, _, progress: (train_gvf(recipe.chosen(cases), recipe.settings, recipe.seed, progress), None),
     reads_pictures=True,
     takes_interest_points=True,
 )

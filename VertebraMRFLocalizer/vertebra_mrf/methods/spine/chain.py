@@ -1,4 +1,4 @@
-"""The MRF along the spine, which chooses the vertebrae and names them together.
+"""The MRF along the spine, which chooses the vertebrae. Their levels help in that; `numbering` has the last word on them.
 
 Its labels are pairs of a guess and a level, and its graph is a chain, so dynamic programming gives the Max-sum optimum.
 """
@@ -14,17 +14,23 @@ _USUAL = np.array([usual_index(level) for level in LEVELS])
 _MOST_STEPS = 6  # up to five vertebrae in a row may be hidden
 _HIDDEN_COST = 4.0
 _OPEN_END_COST = 3.5  # a spine does not stop in the middle of a scan, except at C2 and the sacrum
+_MOST_QUALITY, _EVEN_LOG_ODDS, _LOG_ODDS_SCALE = 6.0, -1.0, 8.0  # no one guess may outweigh its links
+_MISS_WEIGHT, _USUAL_MISS, _WORST_MISS = 2.5, 0.2, 0.55  # a miss is a share of the stride between two centres
+_LEAST_STRIDE_MM, _USUAL_TWIST_RAD = 5.0, 0.4
 _NAME_WEIGHT = 0.5  # neighbours share most of their evidence
 
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """The chosen guesses from head to foot, their (n, levels) name evidence, and the levels from each to the next."""
+    """The chosen guesses from head to foot, their (n, usual levels) log probabilities, and the levels from each to the next.
+
+    `end_costs` are what the first pays unless it is C2, and the last unless it is S1.
+    """
 
     guesses: Guesses
-    evidence: np.ndarray
+    log_looks: np.ndarray
     steps: tuple[int, ...]
-    levels: tuple[str, ...]
+    end_costs: np.ndarray
     score: float
 
 
@@ -36,20 +42,20 @@ def _transitions() -> np.ndarray:
     return np.array([np.linalg.matrix_power(one, steps) for steps in range(_MOST_STEPS + 1)])
 
 
-TRANSITIONS = _transitions()
-FIRST_CHANCE = np.array([TRANSITIONS[1][:, n].max() or bool(codes_at(level)) for n, level in enumerate(LEVELS)])
+_TRANSITIONS = _transitions()
+_FIRST_RATES = np.array([_TRANSITIONS[1][:, n].max() or bool(codes_at(level)) for n, level in enumerate(LEVELS)])
 with np.errstate(divide="ignore"):
-    _LOG_TRANSITIONS, _LOG_FIRST = np.log(TRANSITIONS), np.log(FIRST_CHANCE)
+    _LOG_TRANSITIONS, _LOG_FIRST = np.log(_TRANSITIONS), np.log(_FIRST_RATES)
 
 
 def best_chain(guesses: Guesses, log_names: np.ndarray, neighbours_in_view: np.ndarray, up_lps: np.ndarray) -> Chain:
     """From (n, usual levels) name log probabilities, and (n, 2) whether the next vertebra up and down would show."""
     if not len(guesses):
-        return Chain(guesses, np.empty((0, len(LEVELS))), (), (), 0.0)
+        return Chain(guesses, log_names, (), np.zeros(2), 0.0)
     order = np.argsort(-guesses.poses.centre_lps @ up_lps, kind="stable")
     guesses, log_names = guesses[order], log_names[order]
     evidence = _NAME_WEIGHT * (log_names - log_names.max(axis=1, keepdims=True))[:, _USUAL]
-    unary = (6 * np.tanh((guesses.log_odds + 1) / 8))[:, None] + evidence
+    unary = (_MOST_QUALITY * np.tanh((guesses.log_odds - _EVEN_LOG_ODDS) / _LOG_ODDS_SCALE))[:, None] + evidence
     at_end = np.array([[level == end for level in LEVELS] for end in ("C2", "S1")])
     end_costs = _OPEN_END_COST * (neighbours_in_view[order][:, :, None] & ~at_end)
     links = _link_qualities(guesses)
@@ -70,21 +76,9 @@ def best_chain(guesses: Guesses, log_names: np.ndarray, neighbours_in_view: np.n
     path = [(*divmod(int(totals.argmax()), len(LEVELS)), 0)]
     while path[0][:2] in came_from:
         path.insert(0, came_from[path[0][:2]])
-    rows, levels, strides = (list(column) for column in zip(*path, strict=True))
-    evidence[rows[0]] -= end_costs[rows[0], 0]
-    evidence[rows[-1]] -= end_costs[rows[-1], 1]
-    return Chain(guesses[rows], evidence[rows], tuple(strides[:-1]), tuple(LEVELS[n] for n in levels), totals.max())
-
-
-def level_chances(chain: Chain, sharpness: float) -> np.ndarray:
-    """(n, levels) marginals of the chosen vertebrae's names."""
-    likelihoods = np.exp(sharpness * chain.evidence)
-    forward, backward = [FIRST_CHANCE * likelihoods[0]], [np.ones(len(LEVELS))]
-    for down, up in zip(range(len(chain.steps)), reversed(range(len(chain.steps))), strict=True):
-        forward.append(forward[-1] @ TRANSITIONS[chain.steps[down]] * likelihoods[down + 1])
-        backward.insert(0, TRANSITIONS[chain.steps[up]] @ (likelihoods[up + 1] * backward[0]))
-    chances = np.array(forward) * backward
-    return chances / chances.sum(axis=1, keepdims=True)
+    rows, _, strides = (list(column) for column in zip(*path, strict=True))
+    open_ends = neighbours_in_view[order][[rows[0], rows[-1]], [0, 1]]
+    return Chain(guesses[rows], log_names[rows], tuple(strides[:-1]), _OPEN_END_COST * open_ends, totals.max())
 
 
 def _link_qualities(guesses: Guesses) -> np.ndarray:
@@ -94,9 +88,14 @@ def _link_qualities(guesses: Guesses) -> np.ndarray:
     stride = (down[:, None] - up) / 2
     apart = poses.centre_lps - poses.centre_lps[:, None]
     steps = np.arange(1, _MOST_STEPS + 1)[:, None, None]
-    miss = np.linalg.norm(apart - steps[..., None] * stride, axis=3) / np.maximum(np.linalg.norm(stride, axis=2), 5)
+    miss = np.linalg.norm(apart - steps[..., None] * stride, axis=3) / np.maximum(
+        np.linalg.norm(stride, axis=2), _LEAST_STRIDE_MM
+    )
     twist = np.arccos((poses.axes[:, :, 0] @ poses.axes[:, :, 0].T).clip(-1, 1))
     slack = np.sqrt(steps)
-    qualities = -2.5 * np.log1p((miss / (0.2 * slack)) ** 2) - (twist / (0.4 * slack)) ** 2 - _HIDDEN_COST * (steps - 1)
-    qualities[miss > 0.55 * slack] = -np.inf
+    qualities = (
+        -_MISS_WEIGHT * np.log1p((miss / (_USUAL_MISS * slack)) ** 2) - (twist / (_USUAL_TWIST_RAD * slack)) ** 2
+    )
+    qualities -= _HIDDEN_COST * (steps - 1)
+    qualities[miss > _WORST_MISS * slack] = -np.inf
     return np.concatenate([np.full_like(qualities[:1], -np.inf), qualities])

@@ -1,4 +1,4 @@
-"""From signs of trouble to chances of being right."""
+"""From indicators of trouble to probabilities of being right."""
 
 from dataclasses import dataclass
 
@@ -6,51 +6,57 @@ import numpy as np
 
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.activations import sigmoid
+from vertebra_mrf.methods.spine.bone import near_metal, off_bone
 from vertebra_mrf.methods.spine.placing import Placement
 
 RIGHT_WITHIN_MM = 4.0
 
+_LEAST_SCATTER_MM, _LEAST_MOVE_MM, _THINNEST_MM = 0.1, 1.0, 1.0  # below these, less is no better
+_DOUBTFUL_LOG_ODDS, _LOG_ODDS_SPREAD = 5.0, 2.0
+_BORDER_REACH_MM = 3.0
+_CLOSE_MARGIN = 0.4
+_MIDDLING_LOG_POSTERIOR = np.log(0.01)
+
 
 @dataclass(frozen=True)
 class Calibration:
-    """The logarithm of an error is linear in the signs, with logistic scatter of the given spread.
+    """The logarithm of an error is linear in the indicators, with logistic scatter of the given spread.
 
     The defaults come from `Testing/benchmarks/calibration.py`, which fits them to cross-validated errors.
     """
 
-    point_weights: tuple[float, ...] = (-0.104, 0.683, 0.193, 0.176, 0.742, 0.567, 0.449, 0.022, 0.221)
+    point_weights: tuple[float, ...] = (-0.104, 0.683, 0.193, 0.176, 0.742, 0.567, 0.449, 0.022, 0.221, 0.0, 0.0)
     point_spread: float = 0.3
     vertebra_weights: tuple[float, ...] = (0.072, 1.048)
     vertebra_spread: float = 0.25
-    name_sharpness: float = 1.3
 
-    def point_errors_mm(self, signs: np.ndarray) -> np.ndarray:
-        """Median errors to expect, from (..., signs)."""
-        return np.exp(signs @ self.point_weights)
+    def point_errors_mm(self, indicators: np.ndarray) -> np.ndarray:
+        """Median errors to expect, from (..., indicators)."""
+        return np.exp(indicators @ self.point_weights)
 
-    def point_chances(self, errors_mm: np.ndarray) -> np.ndarray:
+    def point_probabilities(self, errors_mm: np.ndarray) -> np.ndarray:
         return sigmoid(np.log(RIGHT_WITHIN_MM / errors_mm) / self.point_spread)
 
-    def vertebra_chance(self, errors_mm: np.ndarray) -> float:
+    def vertebra_probability(self, errors_mm: np.ndarray) -> float:
         """That the mean error of a vertebra's points is within `RIGHT_WITHIN_MM`."""
         log_error = self.vertebra_weights[0] + self.vertebra_weights[1] * np.log(errors_mm.mean())
         return float(sigmoid((np.log(RIGHT_WITHIN_MM) - log_error) / self.vertebra_spread))
 
 
-def signs_of(placement: Placement, log_odds: np.ndarray, volume: Volume) -> np.ndarray:
-    """(n, codes, signs): the regressors' own doubt, the disagreement between stages, and what the scan cannot show."""
+def indicators_of(placement: Placement, log_odds: np.ndarray, volume: Volume, fine: Volume) -> np.ndarray:
+    """(n, codes, indicators): the regressors' own doubt, disagreement between stages, and what the scan cannot show."""
     refined = placement.refined
-    moved_mm = np.linalg.norm(refined.points_lps - placement.expected_lps, axis=2)
-    around_hu = placement.around_hu
-    signs = [
+    indicators = [
         1.0,
         np.log(refined.expected_mm),
-        np.log(refined.scatter_mm + 0.1),
-        np.log(moved_mm + 1),
-        sigmoid((5 - log_odds) / 2)[:, None],
-        sigmoid((around_hu.max(axis=2) - 1700) / 100),  # metal close by
-        sigmoid((150 - around_hu[..., :7].max(axis=2)) / 40),  # no bone at the point
-        np.log(max(volume.spacing_mm.max(), 1.0)),
-        np.exp(-np.maximum(volume.depth_mm(refined.points_lps), 0) / 3),
+        np.log(refined.scatter_mm + _LEAST_SCATTER_MM),
+        np.log(np.linalg.norm(refined.points_lps - placement.expected_lps, axis=2) + _LEAST_MOVE_MM),
+        sigmoid((_DOUBTFUL_LOG_ODDS - log_odds) / _LOG_ODDS_SPREAD)[:, None],
+        near_metal(fine, refined.points_lps),
+        off_bone(fine, refined.points_lps),
+        np.log(max(volume.spacing_mm.max(), _THINNEST_MM)),
+        np.exp(-np.maximum(volume.depth_mm(refined.points_lps), 0) / _BORDER_REACH_MM),
+        np.log(placement.posteriors) / _MIDDLING_LOG_POSTERIOR,
+        np.exp(-placement.margins / _CLOSE_MARGIN),
     ]
-    return np.stack(np.broadcast_arrays(*signs), axis=-1)
+    return np.stack(np.broadcast_arrays(*indicators), axis=-1)

@@ -1,10 +1,11 @@
 """The default preset: a whole scan in, named vertebrae out."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from vertebra_mrf.anatomy.codes import are_corners
 from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
 from vertebra_mrf.anatomy.levels import codes_at, usual_index
 from vertebra_mrf.errors import InputError
@@ -13,13 +14,16 @@ from vertebra_mrf.geometry.pyramid import Pyramid
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.methods.protocol import Request
 from vertebra_mrf.methods.spine.chain import Chain, best_chain
-from vertebra_mrf.methods.spine.confidence import Calibration, signs_of
+from vertebra_mrf.methods.spine.confidence import Calibration, indicators_of
+from vertebra_mrf.methods.spine.counting import Name, count_of, names_of
+from vertebra_mrf.methods.spine.extension import Extension
 from vertebra_mrf.methods.spine.grids import COARSE_MM, fine_volume, medium_pyramid
 from vertebra_mrf.methods.spine.naming import Namer
+from vertebra_mrf.methods.spine.numbering import Evidence, Numbering, number
 from vertebra_mrf.methods.spine.picking import guess_at_click, guess_from_pins, row_at_click, row_at_pins
 from vertebra_mrf.methods.spine.placing import Placement, Placer
 from vertebra_mrf.methods.spine.pose_regression import Guesses
-from vertebra_mrf.methods.spine.review import Found, Name, gap_notes, is_anchored, names_of, posture_notes, reviewed
+from vertebra_mrf.methods.spine.review import Found, gap_notes, posture_notes, reviewed, why_nothing
 from vertebra_mrf.methods.spine.search import TURNS, Finder
 from vertebra_mrf.progress import Progress, Stopwatch, silent
 
@@ -31,6 +35,7 @@ _WAYS = np.concatenate([TURNS, TURNS[:2] * (-1, 1, -1)])
 _WAY_COSTS = (0, 3, 3, 3, 10, 10)
 _CENTRE_SLACK_MM = 2.0
 _NEAR_REACH_MM = (85, 85, 110)  # a few neighbours help to name the vertebra
+_GUESS_REACH_MM, _TIP_BORDER_MM = 70.0, 2.0
 _SEED_REACH_MM = (80, 80, 30)
 
 
@@ -43,20 +48,25 @@ class SpineLocalizer:
     placer: Placer
     calibration: Calibration
     only_levels: tuple[str, ...] | None = None
+    extension: Extension | None = None
+    evidence: Evidence = field(default_factory=Evidence)
 
     @property
     def codes(self) -> tuple[str, ...]:
-        return self.placer.codes
+        return (self.extension or self.placer).codes
 
     @property
     def caveats(self) -> tuple[str, ...]:
+        if self.extension:
+            return ("The data set cannot teach a whole spine, so the model extends the bundled one and its patients.",)
         borrowed = "There were too few examples to learn names from, so the bundled model gave the names."
-        return () if self.namer.networks else (borrowed,)
+        return () if self.namer.levels else (borrowed,)
 
     def completed_by(self, bundled: Callable[[], "SpineLocalizer"]) -> "SpineLocalizer":
-        if self.namer.networks:
+        if self.namer.levels and self.namer.ribs:
             return self
-        return replace(self, namer=replace(bundled().namer, examples=self.namer.examples))
+        lent = bundled().namer
+        return replace(self, namer=replace(self.namer, levels=self.namer.levels or lent.levels, ribs=lent.ribs))
 
     def localize(self, volume: Volume, request: Request, progress: Progress = silent) -> Localization:
         if request.near_lps is not None or request.pins_lps:
@@ -68,18 +78,22 @@ class SpineLocalizer:
         with watch.stage("Finding and naming vertebrae", 0.2):
             chain = self.find_chain(pyramid)
         if not _is_spine(chain):
-            return Localization((), seconds=watch.seconds)
-        names = names_of(chain, self.calibration)
-        centred = _centred(chain.guesses, volume)
-        rows = [n for n, level in enumerate(chain.levels) if centred[n] and level in (self.only_levels or chain.levels)]
-        notes = posture_notes(chain) + gap_notes(chain)
+            return Localization((), (why_nothing(pyramid.base, chain),), seconds=watch.seconds)
+
+        numbering, attachments = self.number(pyramid.base, chain)
+        levels, centred = numbering.levels, _centred(chain.guesses, volume)
+        rows = [n for n, level in enumerate(levels) if centred[n] and level in (self.only_levels or levels)]
+        names = names_of(numbering, count_of(numbering, attachments, rows), chain.steps)
+        with watch.stage("Placing landmarks", 0.55):
+            result = self._solve(volume, chain.guesses[rows], [names[n] for n in rows], {})
+        rows = [row for row, vertebra in zip(rows, result.vertebrae, strict=True) if vertebra.points_lps]
+        count = count_of(numbering, attachments, rows)
+        notes = posture_notes(chain) + gap_notes(levels, chain.steps) + [count.text()] * bool(count.variants)
         if self.only_levels and not rows:
             notes.append(f"The scan shows a spine, but this model gives only {', '.join(self.only_levels)}.")
-        if not is_anchored(chain):
+        if not count.counted_from:
             notes.append("Neither the sacrum nor a first or last rib is in view, so every name may be off by a level.")
-        with watch.stage("Placing landmarks", 0.55):
-            result = self._finish(volume, chain.guesses[rows], [names[n] for n in rows], {})
-        return replace(result, notes=tuple(notes), seconds=watch.seconds)
+        return replace(_shown(result), notes=tuple(notes), count=count, seconds=watch.seconds)
 
     def refit(self, volume: Volume, vertebra: Vertebra) -> Vertebra:
         """Solve again round the pinned points. The name, and any point that the model does not know, stay."""
@@ -87,11 +101,24 @@ class SpineLocalizer:
         given_lps = {code: point for code, point in vertebra.points_lps.items() if code in self.codes}
         if not given_lps:
             raise InputError(f"{vertebra.level} has no point to start from; place one first.")
-        around = volume.crop(np.array(list(given_lps.values())), 70)
-        guess = guess_from_pins(self.finder, medium_pyramid(around).base, self.codes, given_lps)
+        guess = self._guess_near(volume, given_lps, np.asarray(vertebra.centre_lps))
         pins_lps = {m.code: given_lps[m.code] for m in vertebra.landmarks if m.pinned and m.code in given_lps}
         name = Name(vertebra.level, vertebra.level_confidence, vertebra.runner_up_level, vertebra.level_doubts)
         return vertebra.with_unpinned_from(self._solve(volume, guess, [name], pins_lps).vertebrae[0])
+
+    def points_near(
+        self, volume: Volume, level: str, given_lps: Mapping[str, np.ndarray], spot_lps: np.ndarray
+    ) -> np.ndarray:
+        """(codes, 3) points of the vertebra that some landmarks or else a spot pick out. None of them is kept."""
+        guess = self._guess_near(volume, given_lps, spot_lps)
+        return self.place(fine_volume(volume, guess.points_lps), guess, [level], {}).refined.points_lps[0]
+
+    def number(
+        self, medium: Volume, chain: Chain, given: tuple[int, str] | None = None
+    ) -> tuple[Numbering, np.ndarray]:
+        """The chain's names, and the probabilities of what is attached to each vertebra."""
+        attachments = self.namer.attachment_probabilities(medium, chain.guesses.poses)
+        return number(chain.log_looks, attachments, chain.steps, chain.end_costs, self.evidence, given), attachments
 
     def find_chain(self, pyramid: Pyramid, seeds_between_lps: np.ndarray | None = None) -> Chain:
         """The best chain over the ways that the patient may lie."""
@@ -110,15 +137,27 @@ class SpineLocalizer:
                 untried = [] if fitting in chains else [fitting]
         return chains[max(chains, key=lambda way: chains[way].score - _WAY_COSTS[way])]
 
-    def place(
-        self, volume: Volume, guesses: Guesses, levels: list[str], pins_lps: Mapping[str, np.ndarray]
-    ) -> Placement:
-        fine = fine_volume(volume, guesses.points_lps)
-        return self.placer.place(fine, guesses.points_lps, [codes_at(level, self.codes) for level in levels], pins_lps)
+    def place(self, fine: Volume, guesses: Guesses, levels: list[str], pins_lps: Mapping[str, np.ndarray]) -> Placement:
+        codes = self.placer.codes
+        own_pins_lps = {code: point for code, point in pins_lps.items() if code in codes}
+        placement = self.placer.place(
+            fine, guesses.points_lps, [codes_at(level, codes) for level in levels], own_pins_lps
+        )
+        return self.extension.extend(placement, fine, levels, pins_lps) if self.extension else placement
+
+    def _guess_near(self, volume: Volume, given_lps: Mapping[str, np.ndarray], spot_lps: np.ndarray) -> Guesses:
+        medium = medium_pyramid(volume.crop(np.array([spot_lps, *given_lps.values()]), _GUESS_REACH_MM)).base
+        if known_lps := {code: point for code, point in given_lps.items() if code in self.placer.codes}:
+            return guess_from_pins(self.finder, medium, self.placer.codes, known_lps)
+        if not len(guess := guess_at_click(self.finder, medium, spot_lps)):
+            raise InputError("No vertebra was found at those points; place one of its corners as well.")
+        return guess
 
     def _chain_of(self, medium: Volume, guesses: Guesses, way: np.ndarray) -> Chain:
         neighbours_in_view = medium.depth_mm(guesses.neighbours_lps) > 8
-        return best_chain(guesses, self.namer(medium, guesses.poses), neighbours_in_view, way[:, 2])
+        return best_chain(
+            guesses, self.namer.level_log_probabilities(medium, guesses.poses), neighbours_in_view, way[:, 2]
+        )
 
     def _localize_one(self, volume: Volume, request: Request, progress: Progress) -> Localization:
         pins_lps = request.pins_lps
@@ -127,6 +166,7 @@ class SpineLocalizer:
         if request.level:
             _require_landmarks_at(request.level)
         spot_lps = np.mean(list(pins_lps.values()), axis=0) if request.near_lps is None else request.near_lps
+        known_lps = {code: point for code, point in pins_lps.items() if code in self.placer.codes}
         watch = Stopwatch(progress)
         with watch.stage("Shrinking the scan", 0.0):
             require_ct(volume)
@@ -135,44 +175,55 @@ class SpineLocalizer:
             # Seeds are needed only at the spot, as the vertebra there leads to its neighbours.
             chain = self.find_chain(pyramid, spot_lps + np.outer([-1, 1], _SEED_REACH_MM))
             row = (
-                row_at_pins(chain.guesses, self.codes, pins_lps) if pins_lps else row_at_click(chain.guesses, spot_lps)
+                row_at_pins(chain.guesses, self.codes, known_lps)
+                if known_lps
+                else row_at_click(chain.guesses, spot_lps)
             )
             if row is None or not _is_spine(chain):
                 # The user sees a vertebra that the chain passed over, so look there alone.
                 guess = (
-                    guess_from_pins(self.finder, pyramid.base, self.codes, pins_lps)
-                    if pins_lps
+                    guess_from_pins(self.finder, pyramid.base, self.placer.codes, known_lps)
+                    if known_lps
                     else guess_at_click(self.finder, pyramid.base, spot_lps)
                 )
                 if not len(guess):
                     return Localization((), seconds=watch.seconds)
                 chain, row = self._chain_of(pyramid.base, guess, TURNS[0]), 0
-        name = Name(request.level) if request.level else names_of(chain, self.calibration)[row]
+        numbering, attachments = self.number(pyramid.base, chain, (row, request.level) if request.level else None)
+        count = count_of(numbering, attachments, [row])
+        name = Name(request.level) if request.level else names_of(numbering, count, chain.steps)[row]
         with watch.stage("Placing landmarks", 0.7):
-            result = self._finish(volume, chain.guesses[[row]], [name], pins_lps)
+            result = _shown(self._solve(volume, chain.guesses[[row]], [name], pins_lps))
         return replace(result, notes=tuple(posture_notes(chain)), seconds=watch.seconds)
-
-    def _finish(
-        self, volume: Volume, guesses: Guesses, names: list[Name], pins_lps: Mapping[str, np.ndarray]
-    ) -> Localization:
-        """Without the vertebrae of which the scan shows no point."""
-        if not names:
-            return Localization(())
-        result = self._solve(volume, guesses, names, pins_lps)
-        shown = [n for n, vertebra in enumerate(result.vertebrae) if vertebra.points_lps]
-        return Localization(tuple(result.vertebrae[n] for n in shown), stages=tuple(result.stages[n] for n in shown))
 
     def _solve(
         self, volume: Volume, guesses: Guesses, names: list[Name], pins_lps: Mapping[str, np.ndarray]
     ) -> Localization:
-        placement = self.place(volume, guesses, [name.level for name in names], pins_lps)
+        if not names:
+            return Localization(())
+        fine = fine_volume(volume, guesses.points_lps)
+        placement = self.place(fine, guesses, [name.level for name in names], pins_lps)
         points_lps = placement.refined.points_lps
-        errors_mm = self.calibration.point_errors_mm(signs_of(placement, guesses.log_odds, volume))
+        errors_mm = self.calibration.point_errors_mm(indicators_of(placement, guesses.log_odds, volume, fine))
+        in_view = ~placement.absent & _in_view(placement, are_corners(self.codes), volume)
         trained = [self.namer.examples[usual_index(name.level)] > 0 for name in names]
-        rows = zip(points_lps, errors_mm, volume.contains(points_lps), guesses.log_odds, trained, strict=True)
+        rows = zip(points_lps, errors_mm, in_view, placement.margins, guesses.log_odds, trained, strict=True)
         found = [Found(self.codes, *row) for row in rows]
         vertebrae = (reviewed(f, name, pins_lps, self.calibration) for f, name in zip(found, names, strict=True))
         return Localization(tuple(vertebrae), stages=placement.stages)
+
+
+def _shown(result: Localization) -> Localization:
+    """Without the vertebrae of which the scan shows no point."""
+    shown = [n for n, vertebra in enumerate(result.vertebrae) if vertebra.points_lps]
+    return Localization(tuple(result.vertebrae[n] for n in shown), stages=tuple(result.stages[n] for n in shown))
+
+
+def _in_view(placement: Placement, is_corner: np.ndarray, volume: Volume) -> np.ndarray:
+    """A process that leaves the scan seems to end on its border, while the pose expects its tip beyond."""
+    depths_mm = volume.depth_mm(placement.refined.points_lps)
+    cut_off = (depths_mm < _TIP_BORDER_MM) & (volume.depth_mm(placement.expected_lps) < 0) & ~is_corner
+    return (depths_mm >= 0) & ~cut_off
 
 
 def _require_landmarks_at(level: str) -> None:

@@ -1,4 +1,4 @@
-"""How much each vertebra looks like each level, from its shape and from the ribs or sacrum beside it."""
+"""How much each vertebra looks like each level, and what is attached to its sides."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,9 @@ from vertebra_mrf.learning.activations import softmax
 from vertebra_mrf.learning.network import Network
 from vertebra_mrf.learning.patches import Patch
 
+ATTACHMENTS = ("none", "stump", "full", "wing")
+"""No rib, a stump rib, full ribs, or a wing of the sacrum."""
+
 
 def naming_axes(poses: Pose) -> np.ndarray:
     """Only half of a vertebra's size is taken out of its patch, as size tells of level."""
@@ -17,20 +20,30 @@ def naming_axes(poses: Pose) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Namer:
-    """Classifiers over `USUAL_LEVELS`. `examples` counts the training vertebrae of each level.
+class Classifier:
+    patch: Patch
+    network: Network
 
-    A data set too small to teach the whole count gives no classifier, and the bundled model's are then borrowed.
+    def scores(self, medium: Volume, poses: Pose) -> np.ndarray:
+        """(n, classes) logits, averaged with those of the mirror image."""
+        inputs = self.patch.read(medium, poses.centre_lps, naming_axes(poses))
+        return (self.network(inputs) + self.network(self.patch.mirror(inputs))) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Namer:
+    """`levels` classify over `USUAL_LEVELS`, and `ribs` over `ATTACHMENTS`. A model that lacks either borrows it.
+
+    `examples` counts the training vertebrae of each level.
     """
 
-    patches: tuple[Patch, ...]
-    networks: tuple[Network, ...]
+    levels: tuple[Classifier, ...]
+    ribs: Classifier | None
     examples: np.ndarray
 
-    def __call__(self, medium: Volume, poses: Pose) -> np.ndarray:
-        """(n, usual levels) log probabilities."""
-        scores = []
-        for patch, network in zip(self.patches, self.networks, strict=True):
-            inputs = patch.read(medium, poses.centre_lps, naming_axes(poses))
-            scores += [network(inputs), network(patch.mirror(inputs))]
-        return np.log(softmax(np.mean(scores, axis=0)) + 1e-9)
+    def level_log_probabilities(self, medium: Volume, poses: Pose) -> np.ndarray:
+        return np.log(softmax(np.mean([each.scores(medium, poses) for each in self.levels], axis=0)) + 1e-9)
+
+    def attachment_probabilities(self, medium: Volume, poses: Pose) -> np.ndarray:
+        assert self.ribs is not None
+        return softmax(self.ribs.scores(medium, poses))

@@ -7,8 +7,9 @@ from vertebra_mrf.learning.patches import Patch
 from vertebra_mrf.methods.parts import CODES, DETECTOR, MATCHER, NETWORK, PATCH
 from vertebra_mrf.methods.spine.atlas import Atlas
 from vertebra_mrf.methods.spine.confidence import Calibration
+from vertebra_mrf.methods.spine.extension import Extension
 from vertebra_mrf.methods.spine.localizer import SpineLocalizer
-from vertebra_mrf.methods.spine.naming import Namer
+from vertebra_mrf.methods.spine.naming import ATTACHMENTS, Classifier, Namer
 from vertebra_mrf.methods.spine.placing import Placer
 from vertebra_mrf.methods.spine.point_regression import PointGroup, PointRegressor
 from vertebra_mrf.methods.spine.pose_regression import PoseRegressor
@@ -26,11 +27,21 @@ _POSE_REGRESSOR = Part(
     valid=lambda own: _reads(own.network, own.patch, 1 + own.mean_mm.size),
 )
 FINDER = Part("finder", Finder, {"detector": DETECTOR, "rough": _POSE_REGRESSOR, "exact": _POSE_REGRESSOR})
+
+
+def _classifier(classes: int) -> Part:
+    fields = {"patch": PATCH, "network": NETWORK}
+    return Part("classifier", Classifier, fields, valid=lambda own: _reads(own.network, own.patch, classes))
+
+
 NAMER = Part(
     "namer",
     Namer,
-    {"patches": ListOf(PATCH, "n"), "networks": ListOf(NETWORK, "n"), "examples": Array(str(len(USUAL_LEVELS)), "i")},
-    valid=lambda own: all(_reads(n, p, len(USUAL_LEVELS)) for n, p in zip(own.networks, own.patches, strict=True)),
+    {
+        "levels": ListOf(_classifier(len(USUAL_LEVELS))),
+        "ribs": Maybe(_classifier(len(ATTACHMENTS))),
+        "examples": Array(str(len(USUAL_LEVELS)), "i"),
+    },
 )
 _POINT_REGRESSOR = Part("point-regressor", PointRegressor, {"patch": PATCH, "network": NETWORK})
 _POINT_GROUP = Part(
@@ -50,12 +61,16 @@ _CALIBRATION = Part(
     "calibration",
     Calibration,
     {
-        "point_weights": ListOf(NUMBER, "9"),
+        "point_weights": ListOf(NUMBER, "11"),
         "point_spread": NUMBER,
         "vertebra_weights": ListOf(NUMBER, "2"),
         "vertebra_spread": NUMBER,
-        "name_sharpness": NUMBER,
     },
+)
+_EXTENSION = Part(
+    "extension",
+    Extension,
+    {"codes": ListOf(TEXT, "c"), "starts_mm": Array(f"{len(USUAL_LEVELS)} c 3"), "groups": POINT_GROUPS},
 )
 LOCALIZER = Part(
     "spine-localizer",
@@ -66,6 +81,7 @@ LOCALIZER = Part(
         "placer": Part("placer", Placer, {"codes": CODES, "matcher": MATCHER, "groups": POINT_GROUPS}),
         "calibration": _CALIBRATION,
         "levels": Maybe(ListOf(TEXT)),
+        "extension": Maybe(_EXTENSION),
     },
     attributes={"levels": "only_levels"},
 )

@@ -1,60 +1,36 @@
-"""A chosen vertebra's landmarks: the sparse MRF picks among candidates, and regression refines its choice."""
+"""The chosen vertebrae's landmarks: Max-sum picks among refined hypotheses, and regression polishes its choice."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from vertebra_mrf.anatomy.landmarks import MatchStages
-from vertebra_mrf.anatomy.poses import poses_of
-from vertebra_mrf.geometry.pose import Pose
-from vertebra_mrf.geometry.sampling import resample_box, sample
-from vertebra_mrf.geometry.volume import Volume, from_matvec
+from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.matching.matcher import Matcher
-from vertebra_mrf.methods.spine.point_regression import PointGroup, Refined, refine_points
-from vertebra_mrf.methods.spine.tips import separated
+from vertebra_mrf.methods.spine.hypotheses import Box, Hypotheses, box_round, propose, starts_at
+from vertebra_mrf.methods.spine.point_regression import PointGroup, Refined, polish
+from vertebra_mrf.methods.spine.problem import SpineProblem, Weights, spine_problem
+from vertebra_mrf.mrf.solvers import solve
 
-_BOX_STEP_MM = 2.0
-_BOX_MARGIN_MM = 16.0
-_BOX_SIZE = 1.2  # the matcher's radii suit a vertebra of about T12's size
 _PIN_REACH_MM = 25.0
-_AROUND_MM = np.vstack([np.zeros(3), 2 * np.eye(3), -2 * np.eye(3), 4.0 * (np.indices((5, 5, 5)).reshape(3, -1).T - 2)])
-
-
-@dataclass(frozen=True, eq=False)
-class Box:
-    """The voxels round a vertebra in its own frame, so that the matcher sees every one upright and equally large."""
-
-    volume: Volume
-    pose: Pose
-
-    def inward(self, points_lps: np.ndarray) -> np.ndarray:
-        return self.pose.to_canonical(np.reshape(points_lps, (-1, 3))).reshape(np.shape(points_lps))
-
-    def outward(self, points: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {code: self.pose.to_lps(np.reshape(p, (-1, 3))).reshape(np.shape(p)) for code, p in points.items()}
-
-
-def box_round(fine: Volume, expected_lps: np.ndarray) -> Box:
-    pose = poses_of(expected_lps)
-    pose = replace(pose, scale=pose.scale / _BOX_SIZE)
-    expected_mm = pose.to_canonical(expected_lps).clip(-120, 120)
-    low_mm, high_mm = expected_mm.min(axis=0) - _BOX_MARGIN_MM, expected_mm.max(axis=0) + _BOX_MARGIN_MM
-    sampled = resample_box(fine, pose.centre_lps, pose.scaled_axes, low_mm, high_mm, _BOX_STEP_MM)
-    return Box(Volume(sampled.voxels_kji, from_matvec(_BOX_STEP_MM * np.eye(3), low_mm)), pose)
+_RIVAL_MM = 4.0  # a hypothesis nearer than this to the chosen one would be as right
+_NO_RIVAL = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """(n, codes, 3) points as the pose expected them and as the MRF matched them, then the refined result.
+    """(n, codes, 3) points as the pose expected them, and the refined result.
 
-    `around_hu` is the image at `_AROUND_MM` from each refined point: first seven values close by, then a wider shell.
+    For each point, (n, codes): whether the MRF found it `absent`, the boosting tree's posterior, and the
+    `margins` by which the labelling beats the best that has this point elsewhere.
     """
 
     expected_lps: np.ndarray
-    matched_lps: np.ndarray
     refined: Refined
-    around_hu: np.ndarray
+    absent: np.ndarray
+    posteriors: np.ndarray
+    margins: np.ndarray
     stages: tuple[MatchStages, ...]
 
 
@@ -63,18 +39,7 @@ class Placer:
     codes: tuple[str, ...]
     matcher: Matcher
     groups: tuple[PointGroup, ...]
-
-    def match(
-        self, fine: Volume, expected_lps: np.ndarray, wanted: Sequence[str], pins_lps: Mapping[str, np.ndarray]
-    ) -> MatchStages:
-        """One vertebra's MRF, in the patient's frame."""
-        box = box_round(fine, expected_lps)
-        expected = dict(zip(self.codes, box.inward(expected_lps), strict=True))
-        pins = {code: box.inward(point) for code, point in pins_lps.items()}
-        stages = self.matcher.match(box.volume, {code: expected[code] for code in (*wanted, *pins)}, pins).stages
-        return replace(
-            stages, candidates_lps=box.outward(stages.candidates_lps), matched_lps=box.outward(stages.matched_lps)
-        )
+    weights: Weights = field(default_factory=Weights)
 
     def place(
         self,
@@ -84,21 +49,55 @@ class Placer:
         pins_lps: Mapping[str, np.ndarray],
     ) -> Placement:
         """All vertebrae at once. Pins are for a single vertebra, and draw its other points' expected places along."""
-        fixed = np.tile([code in pins_lps for code in self.codes], (len(expected_lps), 1))
+        pinned = np.tile([code in pins_lps for code in self.codes], (len(expected_lps), 1))
         if pins_lps:
             pinned_lps = np.array([pins_lps[code] for code in self.codes if code in pins_lps])
-            expected_lps = drawn_to(expected_lps[0], fixed[0], pinned_lps)[None]
-        stages = [self.match(fine, p, codes, pins_lps) for p, codes in zip(expected_lps, wanted, strict=True)]
-        matched_lps = np.array(
-            [
-                [stage.matched_lps.get(code, point) for code, point in zip(self.codes, points, strict=True)]
-                for stage, points in zip(stages, expected_lps, strict=True)
-            ]
+            expected_lps = drawn_to(expected_lps[0], pinned[0], pinned_lps)[None]
+        free = np.array([np.isin(self.codes, codes) for codes in wanted]) & ~pinned
+        boxes = [box_round(fine, points_lps) for points_lps in expected_lps]
+        found = starts_at(*np.nonzero(pinned), expected_lps[pinned])
+        if free.any():
+            found += propose(self.matcher, self.groups, fine, boxes, self.codes, expected_lps, free)
+        return self.choose(fine, boxes, expected_lps, found, pinned)
+
+    def choose(
+        self, fine: Volume, boxes: Sequence[Box], expected_lps: np.ndarray, found: Hypotheses, pinned: np.ndarray
+    ) -> Placement:
+        model = self.matcher.model
+        spine = spine_problem(model, self.weights, fine, boxes, self.codes, expected_lps, found, pinned)
+        solution = solve(spine.problem, model.settings.solver, tolerance=model.settings.tolerance)
+        points_lps, placed = expected_lps.copy(), np.zeros_like(pinned)
+        posteriors, margins = np.ones(pinned.shape), np.full(pinned.shape, _NO_RIVAL)
+        changes = spine.local_qualities(solution.labels)
+        for node, labels, label, change in zip(spine.nodes, spine.labels, solution.labels, changes, strict=True):
+            if label < len(labels):
+                placed[node], points_lps[node] = True, found.points_lps[labels[label]]
+                posteriors[node] = found.posteriors[labels[label]]
+                rivals = np.append(
+                    np.linalg.norm(found.points_lps[labels] - points_lps[node], axis=1) > _RIVAL_MM, True
+                )
+                margins[node] = np.clip(-change[rivals].max(), 0, _NO_RIVAL)
+        stages = tuple(
+            MatchStages(
+                {
+                    self.codes[c]: found.points_lps[own]
+                    for (r, c), own in zip(spine.nodes, spine.labels, strict=True)
+                    if r == row
+                },
+                {self.codes[column]: points_lps[row, column] for column in np.flatnonzero(placed[row])},
+                self._edges_within(spine, row),
+                solution.quality,
+                solution.bound,
+                solution.decided,
+            )
+            for row in range(len(boxes))
         )
-        refined = refine_points(self.groups, fine, np.stack([matched_lps, expected_lps]), fixed)
-        refined = separated(self.groups, fine, refined, expected_lps)
-        around_hu = sample(fine, refined.points_lps[:, :, None] + _AROUND_MM)
-        return Placement(expected_lps, matched_lps, refined, around_hu, tuple(stages))
+        refined = polish(self.groups, fine, points_lps, placed & ~pinned)
+        return Placement(expected_lps, refined, ~placed, posteriors, margins, stages)
+
+    def _edges_within(self, spine: SpineProblem, row: int) -> tuple[tuple[str, str], ...]:
+        ends = ((spine.nodes[t], spine.nodes[u]) for t, u in spine.problem.edges)
+        return tuple((self.codes[a[1]], self.codes[b[1]]) for a, b in ends if a[0] == b[0] == row)
 
 
 def drawn_to(points_lps: np.ndarray, pinned: np.ndarray, pinned_lps: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Moving single landmarks into place, below the voxel size, from the image round each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +16,12 @@ CODE_SIGNAL = 4.0
 """Height of the one-hot input that tells a shared network which landmark it is looking at."""
 
 _TETRAHEDRON = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], float)
+
+Step = tuple[np.ndarray, bool]
+"""A round of votes: where its probes lie in canonical mm, and whether the narrow regressor votes as well."""
+
+ROUGH: Step = (np.zeros((1, 3)), False)
+FINE: tuple[Step, ...] = ((-0.8 * _TETRAHEDRON[:2], True), (0.6 * _TETRAHEDRON, True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,53 +46,57 @@ class PointGroup:
     narrow: PointRegressor
 
     def votes(
-        self, regressor: PointRegressor, volume: Volume, poses: Pose, points_lps: np.ndarray, probes_mm: np.ndarray
+        self, regressor: PointRegressor, volume: Volume, members: np.ndarray, starts: Pose, probes_mm: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(n, members, votes, 3) positions and their expected errors in mm, from patches at `probes_mm` round each."""
-        axes = poses.scaled_axes[:, None] * self.flips[:, None, :]
-        starts_lps = points_lps[:, self.members, None] + probes_mm @ axes.swapaxes(2, 3)
-        shape = starts_lps.shape[:3]
-        inputs = regressor.patch.read(volume, starts_lps.reshape(-1, 3), np.repeat(axes, shape[2], 1).reshape(-1, 3, 3))
-        codes = np.tile(np.repeat(CODE_SIGNAL * np.eye(shape[1], dtype=np.float32), shape[2], 0), (shape[0], 1))
+        """(n, probes, 3) positions and their expected errors in mm, from patches round n starts of those members."""
+        axes = starts.scaled_axes * self.flips[members, None, :]
+        origins_lps = starts.centre_lps[:, None] + probes_mm @ axes.swapaxes(1, 2)
+        inputs = regressor.patch.read(volume, origins_lps.reshape(-1, 3), np.repeat(axes, len(probes_mm), 0))
+        codes = np.repeat(CODE_SIGNAL * np.eye(len(self.members), dtype=np.float32)[members], len(probes_mm), 0)
         outputs = regressor.network(np.hstack([inputs, codes]))
         if self.symmetric:
-            outputs = (
-                outputs + regressor.network(np.hstack([regressor.patch.mirror(inputs), codes])) * (-1, 1, 1, 1)
-            ) / 2
-        outputs = outputs.reshape(*shape, 4)
-        errors_mm = OUTPUT_UNIT_MM * np.exp(outputs[..., 3].clip(-4, 3)) * poses.scale[:, None, None]
-        return starts_lps + OUTPUT_UNIT_MM * outputs[..., :3] @ axes.swapaxes(2, 3), errors_mm
+            mirrored = regressor.network(np.hstack([regressor.patch.mirror(inputs), codes]))
+            outputs = (outputs + mirrored * (-1, 1, 1, 1)) / 2
+        outputs = outputs.reshape(len(members), len(probes_mm), 4)
+        errors_mm = OUTPUT_UNIT_MM * np.exp(outputs[..., 3].clip(-4, 3)) * starts.scale[:, None]
+        return origins_lps + OUTPUT_UNIT_MM * outputs[..., :3] @ axes.swapaxes(1, 2), errors_mm
 
 
 @dataclass(frozen=True, eq=False)
 class Refined:
-    """(n, codes, 3) points, each with the error that the regressors expect and the scatter of their votes."""
+    """(..., 3) points, each with the error that the regressors expect and the scatter of their votes."""
 
     points_lps: np.ndarray
     expected_mm: np.ndarray
     scatter_mm: np.ndarray
 
 
-def refine_points(groups: tuple[PointGroup, ...], volume: Volume, starts_lps: np.ndarray, fixed: np.ndarray) -> Refined:
-    """From (starts, n, codes, 3) rival starting points; those where (n, codes) `fixed` stay at the first.
+def regress(groups: Sequence[PointGroup], volume: Volume, columns: np.ndarray, starts: Pose, step: Step) -> Refined:
+    """Move each start, which has its vertebra's axes, to the weighted mean of the votes for the landmark in `columns`."""
+    probes_mm, both_regressors = step
+    result = Refined(starts.centre_lps.copy(), *np.ones((2, len(columns))))
+    for group in groups:
+        rows, members = np.nonzero(columns[:, None] == group.members)
+        if not len(rows):
+            continue
+        regressors = (group.wide, group.narrow) if both_regressors else (group.wide,)
+        cast = [group.votes(regressor, volume, members, starts[rows], probes_mm) for regressor in regressors]
+        votes_lps, errors_mm = (np.concatenate(parts, axis=1) for parts in zip(*cast, strict=True))
+        weights = 1 / errors_mm
+        result.points_lps[rows] = (weights[..., None] * votes_lps).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+        result.expected_mm[rows] = errors_mm.mean(axis=1)
+        result.scatter_mm[rows] = np.linalg.norm(votes_lps - result.points_lps[rows, None], axis=2).mean(axis=1)
+    return result
 
-    Each round is a mean of votes weighted by their precision, so the start that the image supports wins.
-    """
-    points_lps = starts_lps[0].copy()
-    expected_mm, scatter_mm = np.zeros((2, *fixed.shape))
-    rounds = ((starts_lps, np.zeros((1, 3)), False), ([points_lps], 1.2 * _TETRAHEDRON[:3], False),
-              ([points_lps], -0.8 * _TETRAHEDRON[:2], True), ([points_lps], 0.6 * _TETRAHEDRON, True))  # fmt: skip
-    for origins_lps, probes_mm, last_rounds in rounds:
-        poses = poses_of(points_lps)
-        for group in groups:
-            regressors = (group.wide, group.narrow) if last_rounds else (group.wide,)
-            cast = [group.votes(r, volume, poses, origin, probes_mm) for r in regressors for origin in origins_lps]
-            votes_lps, errors_mm = (np.concatenate(parts, axis=2) for parts in zip(*cast, strict=True))
-            weights = errors_mm ** (-1.0 if last_rounds else -3.0)
-            weights /= weights.sum(axis=2, keepdims=True)
-            mean_lps = (weights[..., None] * votes_lps).sum(axis=2)
-            members = list(group.members)
-            points_lps[:, members] = np.where(fixed[:, members, None], points_lps[:, members], mean_lps)
-            expected_mm[:, members] = errors_mm.mean(axis=2)
-            scatter_mm[:, members] = np.linalg.norm(votes_lps - mean_lps[:, :, None], axis=3).mean(axis=2)
-    return Refined(points_lps, expected_mm, scatter_mm)
+
+def polish(
+    groups: Sequence[PointGroup], volume: Volume, points_lps: np.ndarray, free: np.ndarray, steps: Sequence[Step] = FINE
+) -> Refined:
+    """Refine the `free` ones of (n, codes, 3) points that are nearly right, in the frames that they span."""
+    result = Refined(points_lps.copy(), *np.ones((2, *free.shape)))
+    rows, columns = np.nonzero(free)
+    for step in steps:
+        starts = replace(poses_of(result.points_lps)[rows], centre_lps=result.points_lps[free])
+        for name, values in vars(regress(groups, volume, columns, starts, step)).items():
+            getattr(result, name)[free] = values
+    return result

@@ -17,11 +17,16 @@ TURNS = rotations(np.outer(np.radians([0, 180, 90, -90]), [0, 0, 1])).round()
 _SEEDS_PER_MM = 0.45
 _SAME_PLACE = 6.0  # canonical mm
 _GROWTH_ROUNDS = 8
+_FEWEST_SEEDS, _SEED_SPACING_MM, _SEED_POSTERIOR = 15, 7.0, 0.01
+_NEW_PLACE_MM = 5.0
+_OUTSIDE_MM = 6.0  # a body centred this far outside the scan still shows
+# The log odds that a guess needs to go on, after each of the two rough and the two exact regressions.
+_ROUGH_LOG_ODDS, _EXACT_LOG_ODDS = (-5.0, -4.0), (-7.0, -5.0)
 
 
 def seeds_of(detector: Detector, coarse: Volume, turn: np.ndarray, cap: int) -> Pose:
     grid, voxels = search_grid(coarse, turn)
-    points_lps, _ = detector.candidates(grid, voxels, cap=cap, spacing_mm=7, floor=0.01)
+    points_lps, _ = detector.candidates(grid, voxels, cap=cap, spacing_mm=_SEED_SPACING_MM, floor=_SEED_POSTERIOR)
     return Pose(points_lps, np.tile(turn, (len(points_lps), 1, 1)), np.ones(len(points_lps)))
 
 
@@ -33,7 +38,7 @@ class Finder:
 
     def find(self, medium: Volume, coarse: Volume, turn: np.ndarray) -> Guesses:
         """Distinct guesses, best first. Good ones point at their neighbours, which finds what the tree missed."""
-        seeds = _SEEDS_PER_MM * np.ptp(coarse.bounds_lps[:, 2]) + 15
+        seeds = _SEEDS_PER_MM * np.ptp(coarse.bounds_lps[:, 2]) + _FEWEST_SEEDS
         guesses = self.settle(medium, seeds_of(self.detector, coarse, turn, int(seeds)))
         tried_lps = np.empty((0, 3))
         for _ in range(_GROWTH_ROUNDS):
@@ -41,8 +46,8 @@ class Finder:
             parents = good.poses[np.repeat(np.arange(len(good)), 2)]
             seeds = Pose(good.neighbours_lps.reshape(-1, 3), parents.axes, parents.scale)
             taken_lps = np.vstack([good.poses.centre_lps, tried_lps])
-            new = (_gaps_mm(seeds.centre_lps, taken_lps) > 5).all(axis=1)
-            seeds = seeds[new & (medium.depth_mm(seeds.centre_lps) > -6)]
+            new = (_gaps_mm(seeds.centre_lps, taken_lps) > _NEW_PLACE_MM).all(axis=1)
+            seeds = seeds[new & (medium.depth_mm(seeds.centre_lps) > -_OUTSIDE_MM)]
             if not len(seeds):
                 break
             tried_lps = np.vstack([tried_lps, seeds.centre_lps])
@@ -52,13 +57,15 @@ class Finder:
 
     def settle(self, medium: Volume, seeds: Pose) -> Guesses:
         guesses = self.rough(medium, seeds)
-        guesses = self.rough(medium, guesses[guesses.log_odds > -5].poses)
-        return distinct(self.polish(medium, guesses[guesses.log_odds > -4].poses))
+        guesses = self.rough(medium, guesses[guesses.log_odds > _ROUGH_LOG_ODDS[0]].poses)
+        return distinct(self.polish(medium, guesses[guesses.log_odds > _ROUGH_LOG_ODDS[1]].poses))
 
     def polish(self, medium: Volume, poses: Pose) -> Guesses:
         guesses = self.exact(medium, poses)
-        guesses = self.exact(medium, guesses[guesses.log_odds > -7].poses)
-        return guesses[(guesses.log_odds > -5) & (medium.depth_mm(guesses.poses.centre_lps) > -6)]
+        guesses = self.exact(medium, guesses[guesses.log_odds > _EXACT_LOG_ODDS[0]].poses)
+        return guesses[
+            (guesses.log_odds > _EXACT_LOG_ODDS[1]) & (medium.depth_mm(guesses.poses.centre_lps) > -_OUTSIDE_MM)
+        ]
 
 
 def distinct(guesses: Guesses) -> Guesses:

@@ -13,5 +13,8 @@ THESIS = Method(
     Part(
         "thesis-localizer", ThesisLocalizer, {"matcher": MATCHER, "shape_mm": MapOf(Array("3")), "levels": MapOf(COUNT)}
     ),
-    lambda cases, recipe, progress: (train_thesis(recipe.chosen(cases), recipe.settings, recipe.seed, progress), None),
+    lambda cases, recipe, _, progress: (
+        train_thesis(recipe.chosen(cases), recipe.settings, recipe.seed, progress),
+        None,
+    ),
 )

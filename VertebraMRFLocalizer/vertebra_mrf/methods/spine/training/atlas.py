@@ -25,7 +25,7 @@ def train_atlas(cases: Sequence[Case]) -> Atlas:
     totals, counts = np.zeros((2, len(_LEVELS), len(half_mm)))
     tilts_rad, next_mm, seen = np.zeros(len(_LEVELS)), np.zeros((len(_LEVELS), 3)), np.zeros(len(_LEVELS))
     for case in cases:
-        labels = labels_of(case, codes, shapes_mm)
+        labels = labels_of(case.vertebrae, codes, shapes_mm)
         volume, poses = case.read_volume(), labels.poses
         for row in np.flatnonzero(np.isin(labels.levels, _LEVELS)):
             n, mean_mm = _LEVELS.index(labels.levels[row]), shapes_mm[usual_index(labels.levels[row])]

@@ -16,9 +16,9 @@ _POSITIVE_MM = 4.5
 
 
 def train_centre_detector(scans: list[TrainingScan], rng: np.random.Generator, progress: Progress) -> Detector:
-    wanted = np.clip(4 * sum(len(scan.labels.levels) for scan in scans), 60, 200)
-    copies = max(1, int(wanted) // len(scans))
-    examples = [_example(scan, rng) for scan in scans for _ in range(copies)]
+    real, simulated = ([scan for scan in scans if bool(scan.findings) == kind] for kind in (False, True))
+    wanted = np.clip(4 * sum(len(scan.labels.levels) for scan in real), 60, 140)
+    examples = [_example(scan, rng) for scan in real * max(1, int(wanted) // len(real)) + simulated[::3]]
     share = min(1.0, len(examples) / 150)
     full = DetectorSettings()
     settings = replace(full, mined_voxels=int(share * full.mined_voxels), negatives=int(share * full.negatives))

@@ -15,6 +15,7 @@ from vertebra_mrf.anatomy.codes import (
     mirrored_code,
     rows_of,
 )
+from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, usual_index
 from vertebra_mrf.anatomy.poses import poses_of
 from vertebra_mrf.errors import InputError
@@ -23,6 +24,7 @@ from vertebra_mrf.geometry.frames import nearest_rotation
 from vertebra_mrf.geometry.pose import Pose
 
 MIN_EXAMPLES = 3
+_NEIGHBOUR_WEIGHT = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,28 +107,35 @@ def codes_of(cases: Sequence[Case]) -> tuple[str, ...]:
 
 
 def mean_shapes(cases: Sequence[Case], codes: tuple[str, ...]) -> np.ndarray:
-    """(usual levels, codes, 3) millimetres in the vertebra's frame. Rare levels borrow from their neighbours."""
+    """(usual levels, codes, 3) millimetres in the vertebra's frame."""
     places: list[int] = []
     shapes = []
     for case in cases:
-        levels, points_lps = _arrays(case, codes)
+        levels, points_lps = _arrays(case.vertebrae, codes)
         whole = np.isfinite(points_lps[:, THESIS_ROWS]).all(axis=(1, 2))
         if whole.any():
             poses = poses_of(points_lps[whole])
             shapes.append((points_lps[whole] - poses.centre_lps[:, None]) @ poses.axes)
             places.extend(usual_index(level) for level, keep in zip(levels, whole, strict=True) if keep)
     stacked = np.concatenate(shapes)
-    seen = np.isfinite(stacked[..., 0])
-    for code, count in zip(codes, seen.sum(axis=0), strict=True):
+    for code, count in zip(codes, np.isfinite(stacked[..., 0]).sum(axis=0), strict=True):
         if not count:
             raise InputError(f"Landmark {code} is never labelled on a vertebra that has all six standard points.")
-    weights = 0.15 ** np.abs(np.arange(len(USUAL_LEVELS))[:, None] - places)
-    return np.einsum("ln,nkd->lkd", weights, np.nan_to_num(stacked)) / (weights @ seen)[..., None]
+    return level_means(np.array(places), stacked)
 
 
-def labels_of(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray) -> Labels:
+def level_means(places: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
+    """(usual levels, codes, 3) means of (n, codes, 3) points, NaN if unknown. Rare levels borrow from their neighbours."""
+    weights = _NEIGHBOUR_WEIGHT ** np.abs(np.arange(len(USUAL_LEVELS))[:, None] - places)
+    return (
+        np.einsum("ln,nkd->lkd", weights, np.nan_to_num(points_mm))
+        / (weights @ np.isfinite(points_mm[..., 0]))[..., None]
+    )
+
+
+def labels_of(vertebrae: Sequence[Vertebra], codes: tuple[str, ...], shapes_mm: np.ndarray) -> Labels:
     """Gaps are filled from the level's mean shape, turned like the nearest whole vertebra if in doubt."""
-    levels, points_lps = _arrays(case, codes)
+    levels, points_lps = _arrays(vertebrae, codes)
     known = np.isfinite(points_lps[..., 0])
     whole = np.flatnonzero(known[:, THESIS_ROWS].all(axis=1))
     for n, level in enumerate(levels):
@@ -140,9 +149,9 @@ def labels_of(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray) -> Labe
     return Labels(levels, points_lps, known)
 
 
-def _arrays(case: Case, codes: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
+def _arrays(vertebrae: Sequence[Vertebra], codes: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
     vertebrae = sorted(
-        (v for v in case.vertebrae if v.level and len(v.points_lps) >= 2), key=lambda v: LEVELS.index(v.level)
+        (v for v in vertebrae if v.level and len(v.points_lps) >= 2), key=lambda v: LEVELS.index(v.level)
     )
     points = [[v.points_lps.get(code, np.full(3, np.nan)) for code in codes] for v in vertebrae]
     return tuple(v.level for v in vertebrae), np.array(points).reshape(-1, len(codes), 3)

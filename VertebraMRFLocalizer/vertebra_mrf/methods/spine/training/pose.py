@@ -15,10 +15,10 @@ from vertebra_mrf.learning.patches import Patch, foveated
 from vertebra_mrf.methods.spine.grids import COARSE_MM
 from vertebra_mrf.methods.spine.pose_regression import OUTPUT_UNIT_MM, PoseRegressor
 from vertebra_mrf.methods.spine.search import TURNS, seeds_of
-from vertebra_mrf.methods.spine.training.scans import TrainingScan, draw_rows, per_vertebra
+from vertebra_mrf.methods.spine.training.scans import TrainingScan, draw_rows, passes
 from vertebra_mrf.progress import Progress, part
 
-_COPIES = 12
+_REPEATS = 10
 _FILLED_WEIGHT = 0.25  # filled-in points only keep the pose of a cut vertebra or the sacrum defined
 
 
@@ -27,7 +27,8 @@ class _Stage:
     patch: Patch
     network: NetworkSettings
     starts: Callable[[TrainingScan, np.ndarray, np.random.Generator], Pose]
-    samples: int
+    real_samples: int
+    simulated_samples: int
 
 
 def train_pose_regressors(
@@ -66,24 +67,25 @@ _ROUGH = _Stage(
     Patch(foveated(-48, 48, 11, 25), foveated(-36, 66, 13, 30), foveated(-42, 42, 15, 22), wide=True),
     NetworkSettings(components=384, hidden=(384, 256), epochs=7, input_noise=0.2),
     _rough_starts,
-    80_000,
+    55_000,
+    75_000,
 )
 _EXACT = _Stage(
     Patch(foveated(-46, 46, 13, 22), foveated(-26, 64, 16, 40), foveated(-36, 30, 15, 22), wide=True),
     NetworkSettings(components=448, hidden=(384, 256), epochs=7, input_noise=0.2),
     _exact_starts,
-    100_000,
+    75_000,
+    105_000,
 )
 
 
 def _decoys(scan: TrainingScan, detector: Detector, rng: np.random.Generator) -> Pose:
     """What the detector mistakes for a vertebra, other bone, and true vertebrae seen from the wrong side."""
-    found = [
-        seeds_of(detector, scan.pyramid.at(COARSE_MM), TURNS[n], cap) for n, cap in ((0, 200), (rng.integers(1, 4), 80))
-    ]
-    bone_lps = scan.bone_lps[rng.permutation(len(scan.bone_lps))[: int(np.clip(len(scan.bone_lps) / 40, 100, 500))]]
+    share, coarse = 0.15 if scan.findings else 1, scan.pyramid.at(COARSE_MM)  # a simulated copy is a small crop
+    found = [seeds_of(detector, coarse, TURNS[n], int(share * cap)) for n, cap in ((0, 200), (rng.integers(1, 4), 80))]
+    bone_lps = rng.permutation(scan.bone_lps)[: int(share * np.clip(len(scan.bone_lps) / 40, 100, 500))]
     found.append(Pose(bone_lps, TURNS[rng.integers(4, size=len(bone_lps))], np.ones(len(bone_lps))))
-    true = scan.labels.poses[draw_rows(scan, 5, rng)]
+    true = scan.labels.poses[draw_rows(scan, 5 * share, rng)]
     wrong_ways = np.concatenate([TURNS[1:], TURNS[1:2], rotations(np.pi * np.eye(3)[:2])])
     found.append(Pose(true.centre_lps, true.axes @ rng.choice(wrong_ways, len(true)), true.scale))
     return _only_wrong(scan, sum(found[1:], found[0]))
@@ -95,7 +97,7 @@ def _settled(scan: TrainingScan, decoys: Pose, rough: PoseRegressor, rng: np.ran
     guesses = rough(medium, rough(medium, decoys).poses)
     convincing = np.argsort(-guesses.log_odds)[: len(guesses) // 4]
     settled = _only_wrong(scan, guesses.poses + guesses.poses[np.tile(convincing, 3)])
-    rows = draw_rows(scan, 10, rng)
+    rows = draw_rows(scan, 2 if scan.findings else 10, rng)
     true = scan.labels.poses[rows]
     discs_lps = (true.centre_lps + scan.labels.neighbours_lps[rows, rng.integers(2, size=len(rows))]) / 2
     return settled + Pose(discs_lps, true.axes, true.scale)
@@ -116,11 +118,11 @@ def _train(
     rng: np.random.Generator,
     progress: Progress,
 ) -> PoseRegressor:
-    count = per_vertebra(scans, stage.samples, 500) / _COPIES
-    blocks = []
-    for n, (scan, wrong) in enumerate(zip(scans, decoys, strict=True)):
-        progress(0.3 * n / len(scans), "")
-        blocks += [_samples(stage, scan, wrong, count, mirrored, rng) for _ in range(_COPIES)]
+    decoys_of, blocks = dict(zip(scans, decoys, strict=True)), []
+    visits = passes(scans, stage.real_samples, stage.simulated_samples, most_each=500, repeats=_REPEATS)
+    for n, (scan, draws) in enumerate(visits):
+        progress(0.3 * n / len(visits), "")
+        blocks.append(_samples(stage, scan, decoys_of[scan], draws, mirrored, rng))
     inputs, targets_mm, weights = (np.concatenate(block) for block in zip(*blocks, strict=True))
     del blocks
     real = weights.sum(axis=1) > 0
@@ -141,9 +143,11 @@ def _samples(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Inputs, targets and the targets' weights from one simulated scan. A decoy's weights are zero."""
     labels = scan.labels
-    volume = cut(thickened(scan.pyramid.base, rng), labels.points_lps, rng, chance=0.5)
+    volume = cut(thickened(scan.pyramid.base, rng), labels.points_lps, rng, chance=0.15 if scan.findings else 0.5)
     rows = draw_rows(scan, count, rng)
-    wrong = jittered(decoys[rng.integers(len(decoys), size=len(rows) // 2)], 1.5, 0.2, 0.12, rng)
+    wrong = jittered(
+        decoys[rng.integers(len(decoys), size=len(rows) // (4 if scan.findings else 2))], 1.5, 0.2, 0.12, rng
+    )
     starts = stage.starts(scan, rows, rng) + wrong
     rows = np.pad(rows, (0, len(wrong)))
     inside = volume.depth_mm(starts.centre_lps) > -4

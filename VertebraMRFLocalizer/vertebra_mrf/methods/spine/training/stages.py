@@ -22,12 +22,13 @@ from vertebra_mrf.methods.spine.point_regression import PointGroup
 from vertebra_mrf.methods.spine.search import Finder
 from vertebra_mrf.methods.spine.settings import GUIDED_SETTINGS
 from vertebra_mrf.methods.spine.training.centres import train_centre_detector
+from vertebra_mrf.methods.spine.training.extending import teaches_whole_spine, train_extension
 from vertebra_mrf.methods.spine.training.labels import codes_of, mean_shapes, mirror_partners
 from vertebra_mrf.methods.spine.training.matches import train_landmark_matcher
 from vertebra_mrf.methods.spine.training.names import train_namer
 from vertebra_mrf.methods.spine.training.points import train_point_groups
 from vertebra_mrf.methods.spine.training.pose import train_pose_regressors
-from vertebra_mrf.methods.spine.training.scans import TrainingScan, read_scan
+from vertebra_mrf.methods.spine.training.scans import TrainingScan, copy_counts, read_scans
 from vertebra_mrf.progress import Progress, part
 from vertebra_mrf.segmentation.appearance import AppearanceModel
 from vertebra_mrf.segmentation.training import train_appearance
@@ -35,6 +36,27 @@ from vertebra_mrf.threads import run_together
 
 
 def train_default(
+    cases: Sequence[Case], recipe: Recipe, bundled: Callable[[], Any], progress: Progress
+) -> tuple[SpineLocalizer, AppearanceModel | None]:
+    """A model of its own if the cases can teach a whole spine, and else the `bundled` model with their points added."""
+    if teaches_whole_spine(cases):
+        return _train_whole(cases, recipe, progress)
+    base, masks = bundled(), any(case.mask_path for case in cases)
+    rng, own = np.random.default_rng(recipe.seed), part(progress, 0, 0.5 if masks else 1)
+    placer = replace(
+        base.localizer.placer, matcher=base.localizer.placer.matcher.with_settings(**recipe.settings or {})
+    )
+    extension = train_extension(base.localizer, recipe.chosen(cases), rng, own)
+    appearance = train_appearance(
+        cases, extra_shapes=recipe.shape_paths, seed=recipe.seed, progress=part(progress, 0.5, 1)
+    )
+    return (
+        replace(base.localizer, placer=placer, only_levels=recipe.level_names, extension=extension),
+        appearance and replace(appearance, regions=base.appearance.regions | appearance.regions),
+    )
+
+
+def _train_whole(
     cases: Sequence[Case], recipe: Recipe, progress: Progress
 ) -> tuple[SpineLocalizer, AppearanceModel | None]:
     """Finding and naming learn from every vertebra, as counting needs them all; the points only from the recipe's."""
@@ -82,7 +104,7 @@ class _Stages:
         )
 
     def namer(self, progress: Progress) -> Namer:
-        return train_namer(self._scans(progress), len({case.patient for case in self.cases}), self._rng(2), progress)
+        return train_namer(self._scans(progress), self._rng(2), progress)
 
     def matcher(self, progress: Progress) -> Matcher:
         return train_landmark_matcher(self._chosen(progress), self.codes, self.settings, self._rng(3), progress)
@@ -96,9 +118,9 @@ class _Stages:
 
     def _scans(self, progress: Progress) -> list[TrainingScan]:
         with self._reading:
-            for case in self.cases[len(self._read) :]:
+            for case, copies in zip(self.cases, copy_counts(self.cases), strict=True) if not self._read else ():
                 progress(0, "")
-                self._read.append(read_scan(case, self.codes, self.shapes_mm))
+                self._read += read_scans(case, self.codes, self.shapes_mm, copies, self.recipe.seed)
         return self._read
 
     def _chosen(self, progress: Progress) -> list[TrainingScan]:

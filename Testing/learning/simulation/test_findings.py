@@ -199,3 +199,10 @@ def test_points_outside_a_cone_beams_field_are_missing(lumbar):
             assert around.max() > AIR_HU / 2 if is_seen else around.min() < AIR_HU / 2
             lost += not is_seen
     assert lost
+
+
+def test_a_region_that_lacks_a_vertebra_can_regain_one(thoracic):
+    short = changed("missing-thoracic", thoracic)
+    for seed in SEEDS:
+        after = changed("extra-thoracic", short, seed)
+        assert [vertebra.level for vertebra in after.vertebrae] == [vertebra.level for vertebra in thoracic.vertebrae]

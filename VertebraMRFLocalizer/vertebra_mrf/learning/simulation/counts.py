@@ -41,6 +41,7 @@ def change_count(region: str, change: int, patient: Patient, rng: np.random.Gene
         (above, below)
         for above, below in pairwise(discs_of(shapes_of(patient)))
         if above.lower is below.upper and above.lower.is_whole and above.lower.level in _REPEATABLE[region]
+        if below.lower.level[0] == region
     ]
     if not pairs:
         return None

@@ -15,7 +15,7 @@ FRACTURES = ("wedge", "biconcave", "crush")
 RIGID_KINDS = ("cement", "screws", "cage")
 """What must not be squeezed by a later change."""
 
-_HEIGHT_LOSS = (0.2, 0.8)  # from Genant's mildest grade; the slices' blur gives a little back
+_HEIGHT_LOSS = (0.2, 0.78)  # from Genant's mildest grade; the slices' blur gives a little back
 _LEVEL_COUNTS = {1: 0.65, 2: 0.25, 3: 0.1}
 _LEVEL_WEIGHTS = {"T7": 1.5, "T8": 1.5, "T11": 2.0, "T12": 3.0, "L1": 3.0, "L2": 2.0}
 _CERVICAL_WEIGHT = 0.3

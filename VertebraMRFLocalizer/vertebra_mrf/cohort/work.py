@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.api.checking import checked
@@ -34,6 +36,7 @@ from vertebra_mrf.methods.model import Model, load_model
 from vertebra_mrf.segmenting import fit_landmarks
 
 _THUMBNAIL_HEIGHT = 480
+_SAME_POINTS_MM = 2.0  # two models differ by less, and two scans or two counts of levels by far more
 
 
 def process(job: Job) -> Record:
@@ -92,6 +95,8 @@ def _process(job: Job, volume: Volume, model: Model) -> Record:
     for suffix in (LANDMARKS, SEGMENTATION, REPORT, THUMBNAIL):
         if (path := job.path(suffix)) in outputs:
             digests[suffix] = digest(outputs[path].files(path)[path])
+    if old and holds_other_work(job.path(SEGMENTATION), ours) and _inherits_mask(job, old, found):
+        outputs.pop(job.path(SEGMENTATION), None)
     record = _summary(job, result.reviewed, failures)
     record = replace(record, edited=edited, digests=digests, segmented=segment, placed_on=placed_on)
     _save(job, outputs, record, encode_record(record, rows_of(record, result)), ours)
@@ -111,6 +116,15 @@ def _corrected(job: Job, volume: Volume, old: Record | None) -> tuple[Localizati
     return replace(
         found, vertebrae=tuple(v.with_reasons([Doubt("scan-changed")]) for v in found.vertebrae)
     ), old.placed_on
+
+
+def _inherits_mask(job: Job, old: Record, found: Localization) -> bool:
+    """Whether a scan is redone only because release 0.1.0 did it, so that a corrected mask can stay in its place."""
+    if old.signature or not old.digests.get(LANDMARKS) or job.digest_of(LANDMARKS) != old.digests[LANDMARKS]:
+        return False
+    before, now = read_landmarks(job.path(LANDMARKS)).points_lps, found.points_lps
+    moves_mm = [np.linalg.norm(now[label] - before[label]) for label in before.keys() & now.keys()]
+    return bool(moves_mm and np.median(moves_mm) < _SAME_POINTS_MM)
 
 
 def _save(job: Job, outputs: dict[Path, Output], record: Record, encoded: Output, ours: set[str]) -> None:

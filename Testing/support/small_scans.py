@@ -14,10 +14,11 @@ def patient(demo_volume, number=0):
     return Volume(demo_volume.voxels_kji[k : k + 84, j : j + 104, i : i + 104].copy(), demo_volume.ijk_to_lps)
 
 
-def drag_first_point(path, by_mm=1.0):
+def drag_first_point(path, by_mm=1.0, level=""):
     """As Slicer's Markups module saves it: still described as predicted, and without the keys that it doesn't know."""
     document = json.loads(path.read_bytes())
-    next(p for p in document["markups"][0]["controlPoints"] if p["position"])["position"][2] += by_mm
+    points = document["markups"][0]["controlPoints"]
+    next(p for p in points if p["position"] and p["label"].startswith(level))["position"][2] += by_mm
     path.write_text(json.dumps({key: document[key] for key in ("@schema", "markups")}, indent=4))
     return path.read_bytes()
 

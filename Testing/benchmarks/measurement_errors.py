@@ -18,7 +18,7 @@ from vertebra_mrf.api.measuring import measure
 from vertebra_mrf.evaluation.pairing import outcomes_of
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.markups import read_landmarks
-from vertebra_mrf.measurements.results import UNITS
+from vertebra_mrf.measurements.table import MEASUREMENT_TABLE
 
 
 def paired(case, found, volume):
@@ -43,7 +43,7 @@ def main():
                 pairs[item.name].append((item.value, ours.value(item.where, item.name)))
     print("| Measurement | Unit | Given | Mean error | 95th percentile | Bias | SD of the reference |")
     print("|---" * 7 + "|")
-    for name, unit in UNITS.items():
+    for name, unit in ((quantity.name, quantity.unit) for quantity in MEASUREMENT_TABLE.values()):
         values = np.array(pairs[name], dtype=float).reshape(-1, 2)
         errors = np.diff(values[np.isfinite(values[:, 1])]).ravel()
         if len(errors):

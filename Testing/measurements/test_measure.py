@@ -1,5 +1,7 @@
 import argparse
 import csv
+import doctest
+import re
 
 import numpy as np
 import pytest
@@ -13,9 +15,13 @@ from vertebra_mrf.cli import measure as command
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.geometry.volume import Volume, from_matvec
+from vertebra_mrf.measurements import results
 from vertebra_mrf.measurements.density import mean_density_hu
+from vertebra_mrf.measurements.geometry import Body, Segment, Spine
 from vertebra_mrf.measurements.results import COLUMNS
 from vertebra_mrf.measurements.run import measure_landmarks
+from vertebra_mrf.measurements.table import MEASUREMENT_TABLE, Quantity
+from vertebra_mrf.measurements.text import table_text
 
 BOX = {"PS": (0, 15, 12), "AS": (0, -15, 12), "PI": (0, 15, -12), "AI": (0, -15, -12)}
 BOX |= {"LT": (35, 35, 5), "RT": (-35, 35, 5)}
@@ -87,6 +93,53 @@ def test_points_in_one_place_give_no_ratio_or_angle():
     assert measured().rows() == []
 
 
+def test_a_place_may_be_spelled_loosely_and_may_be_absent():
+    result = measured(vertebra("L3"), vertebra("L4", (0, 0, -30)))
+    assert result.value(" l3", "anterior_height") == pytest.approx(24)
+    assert result.value("l3 - l4", "anterior_disc_height") == pytest.approx(6)
+    assert result.value("Spine", "cobb_angle") == pytest.approx(0)
+    assert result.value("T13", "body_depth") is result.value("L5-S1", "slip") is None
+    assert measured().value("L3", "density") is None
+
+
+@pytest.mark.parametrize(
+    ("where", "name", "cure"),
+    [
+        ("L3", "height", "choose from anterior_height"),
+        ("L9", "density", "a level such as L3"),
+        ("L3", "slip", "neighbouring levels"),
+        ("L1-L3", "slip", "neighbouring levels"),
+        ("L4-L3", "slip", "neighbouring levels"),
+        ("L3", "cobb_angle", "'spine'"),
+    ],
+)
+def test_an_unknown_place_or_measurement_raises(where, name, cure):
+    with pytest.raises(InputError, match=f"^There is no .*{cure}") as raised:
+        measured(vertebra("L3")).value(where, name)
+    assert isinstance(raised.value, KeyError)
+
+
+def test_a_new_measurement_is_one_row(monkeypatch):
+    for quantity in (
+        Quantity("span", "mm", Body, "span", "Span", lambda body: body.distance_mm("LT", "RT")),
+        Quantity("drop", "mm", Segment, "drop", "Drop", lambda s: s.upper["PS"][2] - s.lower["PS"][2]),
+        Quantity("count", "", Spine, "Vertebrae", "Vertebrae", lambda spine: len(spine.bodies)),
+    ):
+        monkeypatch.setitem(MEASUREMENT_TABLE, quantity.name, quantity)
+    monkeypatch.setattr(results, "COLUMNS", (*COLUMNS, "span_mm", "drop_mm", "count"))  # as derived on import
+    result = measured(vertebra("L3"), vertebra("L4", (0, 0, -30), LT=None))
+    assert [result.value(level, "span") for level in ("L3", "L4")] == [pytest.approx(70), None]
+    assert (result.rows()[0]["drop_mm"], result.rows()[-1]["count"]) == (30, 2)
+    headings, _, l3, *_, last = table_text(result.rows()).splitlines()
+    assert {("span", "70.0"), ("drop", "30.0")} <= set(zip(re.split("  +", headings), l3.split(), strict=True))
+    assert last == "Vertebrae: 2.00"
+
+
+def test_the_examples_in_the_docstrings_run():
+    failed, attempted = doctest.testmod(results)
+    assert (failed, attempted > 0) == (0, True)
+
+
 def test_density_leaves_out_the_cortex():
     grid = Volume(np.empty((80, 100, 100)), from_matvec(np.eye(3), np.array([-50, -50, -40])))
     own = np.abs(Rotation.from_euler("x", 25, degrees=True).inv().apply(voxel_centres(grid).reshape(-1, 3)))
@@ -94,7 +147,7 @@ def test_density_leaves_out_the_cortex():
     ct, body = Volume(voxels.reshape(80, 100, 100), grid.ijk_to_lps), vertebra("L1", turn=(25, 0, 0))
     result = measured(body, image=ct)
     assert result.value("L1", "density") == pytest.approx(140)
-    assert np.isnan(mean_density_hu(Volume(ct.voxels_kji[:42], ct.ijk_to_lps), result.regions[0]))
+    assert measured(body, image=Volume(ct.voxels_kji[:42], ct.ijk_to_lps)).value("L1", "density") is None
     assert measured(body, image=Volume(ct.voxels_kji + 80, ct.ijk_to_lps)).value("L1", "density") is None
     with pytest.raises(InputError, match="outside the scan"):
         measure(Localization((vertebra("L1", (0, 0, 200)),)), ct)

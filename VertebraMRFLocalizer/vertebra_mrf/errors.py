@@ -1,5 +1,11 @@
-"""The one exception that users are meant to see."""
+"""The exception that users are meant to see."""
 
 
 class InputError(ValueError):
     """Bad input. The message is one sentence that names the cause and, where there is one, the cure."""
+
+
+class UnknownNameError(InputError, KeyError):
+    """A name that was looked up, such as a level's or a measurement's, does not exist."""
+
+    __str__ = InputError.__str__  # KeyError would put the sentence in quotes

@@ -2,15 +2,14 @@
 
 from slicer.i18n import tr as _
 
-from vertebra_mrf.measurements.results import SPINE, Measurements
+from vertebra_mrf.measurements.results import SPINE, Measurement, Measurements
+from vertebra_mrf.measurements.table import MEASUREMENT_TABLE
 from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
 from VertebraMRFLocalizerLib.panels.wording import measurementTitle
 from VertebraMRFLocalizerLib.scene import overlays
 from VertebraMRFLocalizerLib.scene.tables import cellText
-
-_DECIMALS = {"": 2, "HU": None}
 
 
 class MeasurePanel(Panel):
@@ -53,7 +52,7 @@ class MeasurePanel(Panel):
                 [
                     item.where,
                     measurementTitle(item.name),
-                    cellText(None if item.value is None else round(item.value, _DECIMALS.get(item.unit, 1))),
+                    _valueText(item),
                     item.unit,
                 ]
                 for item in items
@@ -63,3 +62,8 @@ class MeasurePanel(Panel):
 
     def _onRow(self, index: int) -> None:
         self.showLevel(self._places[index])
+
+
+def _valueText(item: Measurement) -> str:
+    decimals = MEASUREMENT_TABLE[item.name].shown_decimals
+    return cellText(None if item.value is None else round(item.value, decimals or None))

@@ -7,6 +7,7 @@ from slicer.i18n import translate
 
 from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import Landmark
+from vertebra_mrf.measurements.table import MEASUREMENT_TABLE
 
 
 def pointState(mark: Landmark | None) -> str:
@@ -29,8 +30,7 @@ def pointHint(code: str) -> str:
 
 
 def measurementTitle(name: str) -> str:
-    titles = {"kyphosis_t4_t12": _("Kyphosis, T4 to T12"), "lordosis_l1_s1": _("Lordosis, L1 to S1")}
-    return titles.get(name, name.replace("_", " ").capitalize())
+    return translate("vertebra_mrf.measurements.table", MEASUREMENT_TABLE[name].title)
 
 
 def sentences(doubts: Iterable[Doubt]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vertebra_mrf.measurements.results import DensityRegion
+from vertebra_mrf.measurements.density import DensityRegion
 from VertebraMRFLocalizerLib.scene.landmarks import KIND, readVertebra
 from VertebraMRFLocalizerLib.scene.meshes import meshOf, surfaceOf, unitSphere
 from VertebraMRFLocalizerLib.scene.nodes import Node, helperNode, nodesOfKind, removeNodes, volumeOf

@@ -1,13 +1,14 @@
-"""Lengths and angles from landmarks. A missing point is NaN here, so whatever needs it comes out as NaN."""
+"""The shapes that are measured. A missing point is NaN here, so whatever needs it comes out as NaN."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import CORNERS, TRANSVERSE_TIPS
-from vertebra_mrf.anatomy.poses import pose_of
+from vertebra_mrf.anatomy.codes import TRANSVERSE_TIPS
+from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.geometry.pose import Pose
+from vertebra_mrf.geometry.volume import Volume
 
 _NOWHERE = np.full(3, np.nan)
 _PATIENT_LEFT = np.array([1.0, 0.0, 0.0])
@@ -17,66 +18,121 @@ _FAVOUR = np.array([1, 1, 0.7, 0.7])  # up to 55 degrees, a turn is scoliosis ra
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A vertebra's corners in LPS, and its pose if it has all four."""
+    """One vertebra, whose points are `body["PS"]` and so on, in LPS. It has a pose if it has all four corners.
 
-    ps: np.ndarray
-    as_: np.ndarray
-    pi: np.ndarray
-    ai: np.ndarray
-    pose: Pose | None
-    has_tips: bool
+    `spine_left` is the whole spine's left. `ct` is the scan, if that is a CT and shows bone here.
+    """
 
-    @classmethod
-    def of(cls, points_lps: Mapping[str, np.ndarray]) -> "Body":
-        ps, as_, pi, ai = (points_lps.get(code, _NOWHERE) for code in CORNERS)
-        pose = pose_of(points_lps)
-        return cls(ps, as_, pi, ai, pose, all(code in points_lps for code in TRANSVERSE_TIPS))
+    level: str = ""
+    points_lps: Mapping[str, np.ndarray] = field(default_factory=dict)
+    pose: Pose | None = None
+    spine_left: np.ndarray = field(default_factory=_PATIENT_LEFT.copy)
+    is_cut_off: bool = False
+    ct: Volume | None = None
+
+    def __getitem__(self, code: str) -> np.ndarray:
+        return self.points_lps.get(code, _NOWHERE)
 
     @property
     def upper_plate(self) -> np.ndarray:
         """The unit vector along the upper endplate, forwards."""
-        return _direction(self.as_ - self.ps)
+        return _direction(self["AS"] - self["PS"])
 
     @property
     def lower_plate(self) -> np.ndarray:
-        return _direction(self.ai - self.pi)
+        return _direction(self["AI"] - self["PI"])
+
+    def distance_mm(self, first: str, second: str) -> float:
+        return float(np.linalg.norm(self[first] - self[second]))
+
+    def height_mm(self, upper: str, lower: str) -> float:
+        """Measure a wall, unless the scan's border cuts off any corner of the body."""
+        return np.nan if self.is_cut_off else self.distance_mm(upper, lower)
+
+    def wedge_ratio(self) -> float:
+        return self.height_mm("AS", "AI") / (self.height_mm("PS", "PI") or np.nan)
+
+    def depth_mm(self) -> float:
+        return (self.distance_mm("AS", "PS") + self.distance_mm("AI", "PI")) / 2
+
+    def coronal_tilt_deg(self) -> float:
+        left, reference = self._own_and_reference_left()
+        return np.degrees(np.arctan2(left[2], left @ reference))
+
+    def axial_rotation_deg(self) -> float:
+        left, reference = self._own_and_reference_left()
+        return np.degrees(np.arctan2(np.cross(reference, left)[2], left @ reference))
+
+    def _own_and_reference_left(self) -> tuple[np.ndarray, np.ndarray]:
+        """The reference is the scanner's, turned by as many quarters as the spine is, as in a prone patient.
+
+        The corners alone fix the body's own left too loosely, so both tips are needed.
+        """
+        has_tips = all(code in self.points_lps for code in TRANSVERSE_TIPS)
+        left = self.pose.axes[:, 0] if self.pose and has_tips else _NOWHERE
+        return left, _LEVEL_AXES[np.argmax(_LEVEL_AXES @ self.spine_left * _FAVOUR)]
 
 
-def body_values(body: Body) -> dict[str, float]:
-    """Heights, depth and their ratio."""
-    front_mm, back_mm = _length(body.as_ - body.ai), _length(body.ps - body.pi)
-    return {
-        "anterior_height": front_mm,
-        "posterior_height": back_mm,
-        "wedge_ratio": front_mm / (back_mm or np.nan),
-        "body_depth": (_length(body.as_ - body.ps) + _length(body.ai - body.pi)) / 2,
-    }
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Two neighbouring vertebrae and the disc between them."""
+
+    upper: Body
+    lower: Body
+
+    def anterior_mm(self) -> float:
+        return self._disc_height_mm("AI", "AS")
+
+    def posterior_mm(self) -> float:
+        return self._disc_height_mm("PI", "PS")
+
+    def slip_mm(self) -> float:
+        return (self.upper["PI"] - self.lower["PS"]) @ self.lower.upper_plate
+
+    def disc_angle_deg(self) -> float:
+        return _lordosis_deg(self.upper.lower_plate, self.lower.upper_plate, [self.upper, self.lower])
+
+    def angle_deg(self) -> float:
+        return _lordosis_deg(self.upper.upper_plate, self.lower.upper_plate, [self.upper, self.lower])
+
+    def _disc_height_mm(self, upper_code: str, lower_code: str) -> float:
+        """Across the disc's mid-plane, so that a slip does not add to it."""
+        up = np.cross(self.upper.lower_plate + self.lower.upper_plate, left_of([self.upper, self.lower]))
+        return (self.upper[upper_code] - self.lower[lower_code]) @ _direction(up)
 
 
-def pose_values(body: Body, spine_left: np.ndarray) -> dict[str, float]:
-    """Angles to the scanner's left, turned by as many quarters as the spine is, as when prone was entered as supine.
+@dataclass(frozen=True, eq=False)
+class Spine:
+    """All vertebrae of a scan, by level."""
 
-    The corners alone fix left too loosely, so both tips are needed.
-    """
-    side = _LEVEL_AXES[np.argmax(_LEVEL_AXES @ spine_left * _FAVOUR)]
-    left = body.pose.axes[:, 0] if body.pose and body.has_tips else _NOWHERE
-    return {
-        "coronal_tilt": np.degrees(np.arctan2(left[2], left @ side)),
-        "axial_rotation": np.degrees(np.arctan2(np.cross(side, left)[2], left @ side)),
-    }
+    bodies: Mapping[str, Body]
 
+    def kyphosis_deg(self, first: str = "T4", last: str = "T12") -> float:
+        """Measure from the first level's upper endplate to the last one's lower."""
+        top, *_, bottom = span = self._span(first, last)
+        return -_lordosis_deg(top.upper_plate, bottom.lower_plate, span)
 
-def segment_values(upper: Body, lower: Body) -> dict[str, float]:
-    """The disc between two bodies. Its heights are taken across its mid-plane, so that a slip does not add to them."""
-    left = left_of([upper, lower])
-    up = _direction(np.cross(upper.lower_plate + lower.upper_plate, left))
-    return {
-        "anterior_disc_height": (upper.ai - lower.as_) @ up,
-        "posterior_disc_height": (upper.pi - lower.ps) @ up,
-        "slip": (upper.pi - lower.ps) @ lower.upper_plate,
-        "disc_angle": lordosis_deg(upper.lower_plate, lower.upper_plate, left),
-        "segment_angle": lordosis_deg(upper.upper_plate, lower.upper_plate, left),
-    }
+    def lordosis_deg(self, first: str = "L1", last: str = "S1") -> float:
+        """Measure between the upper endplates of two levels."""
+        top, *_, bottom = span = self._span(first, last)
+        return _lordosis_deg(top.upper_plate, bottom.upper_plate, span)
+
+    def cobb_angle_deg(self) -> float:
+        """Measure between the two vertebrae that tilt most against each other."""
+        tilts_deg = list(self._tilts_deg().values())
+        return tilts_deg[-1] - tilts_deg[0] if len(tilts_deg) > 1 else np.nan
+
+    def cobb_levels(self) -> str | None:
+        levels = list(self._tilts_deg())
+        return "-".join(sorted((levels[0], levels[-1]), key=LEVELS.index)) if len(levels) > 1 else None
+
+    def _tilts_deg(self) -> dict[str, float]:
+        """Those that are known, in rising order."""
+        known = {level: tilt for level, body in self.bodies.items() if np.isfinite(tilt := body.coronal_tilt_deg())}
+        return {level: known[level] for level in sorted(known, key=known.__getitem__)}
+
+    def _span(self, first: str, last: str) -> list[Body]:
+        return [self.bodies.get(level, Body()) for level in LEVELS[LEVELS.index(first) : LEVELS.index(last) + 1]]
 
 
 def left_of(bodies: Sequence[Body]) -> np.ndarray:
@@ -85,16 +141,13 @@ def left_of(bodies: Sequence[Body]) -> np.ndarray:
     return _direction(np.sum(lefts, axis=0)) if lefts else _PATIENT_LEFT
 
 
-def lordosis_deg(upper_plate: np.ndarray, lower_plate: np.ndarray, left: np.ndarray) -> float:
-    """The angle between two endplates seen from the side; positive when it opens to the front."""
+def _lordosis_deg(upper_plate: np.ndarray, lower_plate: np.ndarray, bodies: Sequence[Body]) -> float:
+    """The angle between two endplates in the bodies' sagittal plane; positive when it opens to the front."""
+    left = left_of(bodies)
     cosine = upper_plate @ lower_plate - (upper_plate @ left) * (lower_plate @ left)
     return float(np.degrees(np.arctan2(np.cross(upper_plate, lower_plate) @ left, cosine)))
 
 
-def _length(vector: np.ndarray) -> float:
-    return float(np.linalg.norm(vector))
-
-
 def _direction(vector: np.ndarray) -> np.ndarray:
     """NaN for two points in one place, which define no direction."""
-    return vector / (_length(vector) or np.nan)
+    return vector / (np.linalg.norm(vector) or np.nan)

@@ -1,37 +1,26 @@
-"""Measurements, and their table."""
+"""A scan's measurements, as single values and as rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
+from vertebra_mrf.anatomy.levels import LEVELS, STEP_RATES
+from vertebra_mrf.errors import UnknownNameError
+from vertebra_mrf.measurements.density import DensityRegion
+from vertebra_mrf.measurements.geometry import Body, Segment, Spine
+from vertebra_mrf.measurements.table import MEASUREMENT_TABLE
 from vertebra_mrf.saveable import Saveable
 
 SPINE = "spine"
+_VALUE_COLUMNS = [quantity.column for quantity in MEASUREMENT_TABLE.values()]
+COLUMNS = ("level", *_VALUE_COLUMNS, "cobb_levels", "needs_review", "review_reasons")
 
-BODY_UNITS = {
-    "anterior_height": "mm",
-    "posterior_height": "mm",
-    "wedge_ratio": "",
-    "body_depth": "mm",
-    "coronal_tilt": "deg",
-    "axial_rotation": "deg",
-    "density": "HU",
+# By scope: the places where it is measured, and how to ask for one.
+_PLACES = {
+    Body: (LEVELS, "a level such as L3"),
+    Segment: (tuple(map("-".join, STEP_RATES)), "two neighbouring levels such as L3-L4"),
+    Spine: ((SPINE,), f"'{SPINE}'"),
 }
-SEGMENT_UNITS = {
-    "anterior_disc_height": "mm",
-    "posterior_disc_height": "mm",
-    "slip": "mm",
-    "disc_angle": "deg",
-    "segment_angle": "deg",
-}
-SPINE_UNITS = {"kyphosis_t4_t12": "deg", "lordosis_l1_s1": "deg", "cobb_angle": "deg"}
-UNITS = BODY_UNITS | SEGMENT_UNITS | SPINE_UNITS
-
-_COLUMN_OF = {name: f"{name}_{unit.lower()}".rstrip("_") for name, unit in UNITS.items()}
-_DECIMALS = {"mm": 2, "": 3, "deg": 1, "HU": 1}
-COLUMNS = ("level", *_COLUMN_OF.values(), "cobb_levels", "needs_review", "review_reasons")
 
 
 @dataclass(frozen=True)
@@ -44,21 +33,30 @@ class Measurement:
     value: float | None
 
 
-@dataclass(frozen=True, eq=False)
-class DensityRegion:
-    """An ellipsoid of trabecular bone, with `radii_mm` along the columns of `axes`: left, back and up."""
-
-    level: str
-    centre_lps: np.ndarray
-    axes: np.ndarray
-    radii_mm: np.ndarray
-
-
 @dataclass(frozen=True)
 class Measurements(Saveable):
-    """Everything measured on one scan. `cobb_levels` names the Cobb angle's end vertebrae, such as `"T6-L1"`.
+    """Everything measured on one scan, as `measure` returns it.
 
-    `review_reasons` has, for each level, why its values may be wrong or were withheld.
+    Attributes
+    ----------
+    items : tuple of Measurement
+        Each value with its `where`, `name` and `unit`: first the vertebrae, then the discs, then the spine.
+    regions : tuple of DensityRegion
+        The ellipsoids in which density is averaged.
+    cobb_levels : str or None
+        The end vertebrae of the Cobb angle, such as ``"T6-L1"``.
+    review_reasons : mapping of str to tuple of str
+        For each level, why its values may be wrong or were withheld.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> ct = vertebra_mrf.synthetic_spine()
+    >>> measurements = vertebra_mrf.measure(vertebra_mrf.localize(ct), ct)
+    >>> 50 < measurements.value("L3", "density") < 250
+    True
+    >>> [row["level"] for row in measurements.rows()][-3:]
+    ['L5', 'S1', 'spine']
     """
 
     items: tuple[Measurement, ...]
@@ -67,19 +65,52 @@ class Measurements(Saveable):
     review_reasons: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def value(self, where: str, name: str) -> float | None:
-        """Such as `value("L4-L5", "slip")`. None if it could not be measured."""
-        if name not in UNITS:
-            raise KeyError(f"'{name}' is not one of {', '.join(UNITS)}")
-        return next((item.value for item in self.items if (item.where, item.name) == (where, name)), None)
+        """Look up one measurement.
+
+        Parameters
+        ----------
+        where : str
+            A level such as ``"L3"``, two neighbours such as ``"L4-L5"``, or ``"spine"``. Case and spaces are ignored.
+        name : str
+            The measurement, such as ``"anterior_height"`` or ``"slip"``: its column's name without the unit.
+
+        Returns
+        -------
+        float or None
+            The unrounded value. None if the scan lacks that level, or a point that the measurement needs.
+
+        Raises
+        ------
+        InputError
+            If there is no such measurement, or no spine has it at `where`. The error is a `KeyError` too.
+
+        Examples
+        --------
+        >>> from vertebra_mrf import Landmark, Localization, Vertebra, measure
+        >>> wall = (Landmark("AS", (0.0, -15.0, 24.0)), Landmark("AI", (0.0, -15.0, 0.0)))
+        >>> measurements = measure(Localization((Vertebra("L3", wall),)))
+        >>> measurements.value("L3", "anterior_height")
+        24.0
+        >>> measurements.value("L4", "anterior_height") is None
+        True
+        """
+        if name not in MEASUREMENT_TABLE:
+            raise UnknownNameError(f"There is no measurement '{name}'; choose from {', '.join(MEASUREMENT_TABLE)}.")
+        places, example = _PLACES[MEASUREMENT_TABLE[name].scope]
+        place = {place.upper(): place for place in places}.get("".join(where.split()).upper())
+        if place is None:
+            raise UnknownNameError(f"There is no {name} at '{where}'; give {example}.")
+        return next((item.value for item in self.items if (item.where, item.name) == (place, name)), None)
 
     def rows(self) -> list[dict[str, Any]]:
-        """Rounded values under `COLUMNS`: a row per level, which holds the disc below it too, then the spine's row."""
+        """Give the CSV table as dictionaries: a row per level, with the disc below it, and then the spine's row."""
         rows: dict[str, dict[str, Any]] = {}
         for item in self.items:
             level = item.where.partition("-")[0]
             row = rows.setdefault(level, {**dict.fromkeys(COLUMNS), "level": level})
             if item.value is not None:
-                row[_COLUMN_OF[item.name]] = round(item.value, _DECIMALS[item.unit]) + 0.0  # never "-0.0"
+                quantity = MEASUREMENT_TABLE[item.name]
+                row[quantity.column] = round(item.value, quantity.stored_decimals) + 0.0  # never "-0.0"
         for level, row in rows.items():
             reasons = self.review_reasons.get(level, ())
             row |= {"needs_review": bool(reasons), "review_reasons": " ".join(reasons)}

@@ -59,7 +59,7 @@ def test_a_membrane_carries_vertices_that_nothing_pulls():
     vertices, triangles = ball(5)
     pulled = np.arange(len(vertices)) % 3 == 0
     wanted = np.where(pulled[:, None], (1.0, 2.0, 0.0), 99)
-    moved = Topology(triangles).displacement(wanted, vertices / 5, pulled * 1.0, stiffness=1, grip=0.3)
+    moved = Topology(triangles).displacement(wanted, vertices / 5, pulled * 1.0, stiffness=1, friction=0.3)
     assert np.abs(moved - (1, 2, 0)).max() < 0.1
 
 

@@ -69,6 +69,7 @@ class _Level:
 
 
 def _solve(level: _Level, residual: np.ndarray, tolerance: float) -> np.ndarray:
+    # scipy's `cg` stops on the plain residual: on a CT, that moves the flow by 0.2 to 1 times a typical edge.
     values, direction = np.zeros_like(residual), level.cycle(residual)
     energy = first_energy = float(np.vdot(residual, direction))
     for _ in range(_MOST_STEPS):

@@ -21,10 +21,8 @@ def flip_ras_lps(points: np.ndarray) -> np.ndarray:
 
 
 def rotations(vectors_rad: np.ndarray) -> np.ndarray:
-    """(n, 3, 3) rotations about (n, 3) vectors by their lengths.
-
-    scipy's `Rotation` would do, but importing it takes a third as long as localising a scan.
-    """
+    """Convert (n, 3) rotation vectors to (n, 3, 3) matrices, by Rodrigues's formula."""
+    # Importing scipy's `Rotation` takes an eighth as long as reading and localising a CT (0.26 s against 2.1 s).
     angles = np.linalg.norm(vectors_rad, axis=1)[:, None, None]
     cross = np.cross(np.eye(3), vectors_rad[:, None]) / np.maximum(angles, 1e-12)
     return np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * cross @ cross

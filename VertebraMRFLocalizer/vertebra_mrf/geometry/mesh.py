@@ -6,6 +6,7 @@ from vertebra_mrf.geometry.frames import unit
 from vertebra_mrf.geometry.volume import Volume
 
 _SOLVER_STEPS = 30
+_SOLVER_TOLERANCE = 0.01
 
 
 class Topology:
@@ -35,33 +36,27 @@ class Topology:
         return values
 
     def displacement(
-        self, wanted: np.ndarray, normals: np.ndarray, weights: np.ndarray, stiffness: float, grip: float
+        self, wanted: np.ndarray, normals: np.ndarray, weights: np.ndarray, stiffness: float, friction: float
     ) -> np.ndarray:
-        """The (n, 3) displacement of an elastic membrane whose vertices are pulled towards `wanted` displacements.
+        """Deform an elastic membrane whose vertices are pulled towards `wanted` (n, 3) displacements.
 
-        A pull has its full weight along the normal and `grip` times that in any direction, so the surface can slide.
-        Solved by conjugate gradients.
+        A pull has its full weight along the normal and `friction` times that in any direction, so the surface slides.
         """
+        from scipy.sparse.linalg import LinearOperator, cg
+
         weights = weights[:, None]
+        scale = (stiffness * self._degree + weights * (0.5 + friction)) ** -0.5  # Jacobi's, on both sides
 
         def pull(field: np.ndarray) -> np.ndarray:
-            return weights * (normals * np.einsum("ij,ij->i", normals, field)[:, None] + grip * field)
+            return weights * (normals * np.einsum("ij,ij->i", normals, field)[:, None] + friction * field)
 
-        field, residual = np.zeros_like(wanted), pull(wanted)
-        scaling = 1 / (stiffness * self._degree + weights * (0.5 + grip))
-        direction = scaling * residual
-        size = start = np.vdot(residual, direction)
-        for _ in range(_SOLVER_STEPS):
-            if size <= 1e-4 * start:
-                break
-            response = pull(direction) + stiffness * (self._laplacian @ direction)
-            length = size / np.vdot(direction, response)
-            field += length * direction
-            residual -= length * response
-            scaled = scaling * residual
-            size, previous = np.vdot(residual, scaled), size
-            direction = scaled + size / previous * direction
-        return field
+        def response(scaled: np.ndarray) -> np.ndarray:
+            field = scale * scaled.reshape(-1, 3)
+            return (scale * (pull(field) + stiffness * (self._laplacian @ field))).ravel()
+
+        system = LinearOperator((wanted.size, wanted.size), response, dtype=float)
+        solution, _ = cg(system, (scale * pull(wanted)).ravel(), rtol=_SOLVER_TOLERANCE, maxiter=_SOLVER_STEPS)
+        return scale * solution.reshape(-1, 3)
 
 
 def isosurface(volume: Volume, level: float) -> tuple[np.ndarray, np.ndarray]:

@@ -40,10 +40,10 @@ def delaunay_edges(shapes: Sequence[Points], codes: tuple[str, ...], dimensions:
 
 def _shape_with(distances: np.ndarray, dimensions: int) -> np.ndarray:
     """Points with about these distances (classical scaling), so that the shapes need no common frame."""
+    from scipy.sparse.csgraph import csgraph_from_dense, floyd_warshall
+
     known = np.isfinite(distances)
-    detours = distances
-    for via in range(len(distances)):
-        detours = np.minimum(detours, detours[:, via, None] + detours[via])
+    detours = floyd_warshall(csgraph_from_dense(distances, null_value=np.inf))  # 0 is a distance, and no gap
     squared = np.where(known, distances, detours.clip(max=2 * distances[known].max())) ** 2
     centring = np.eye(len(squared)) - 1 / len(squared)
     values, vectors = np.linalg.eigh(-centring @ squared @ centring / 2)

@@ -2,20 +2,20 @@
 
 import argparse
 
+from vertebra_mrf.cli.common import add_shared_arguments, progress_bar
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="searched at any depth for image files and DICOM folders")
     parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="the results; run again to resume")
-    parser.add_argument("--model", metavar="FILE", help="a trained model (default: the bundled one)")
+    add_shared_arguments(parser, "--model", "--series")
     parser.add_argument("--segment", action="store_true", help="also write a .seg.nrrd for each scan")
-    parser.add_argument("--series", metavar="ID", help="which series of each DICOM folder: its number, or 'largest'")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--workers", type=int, metavar="N", help="local processes (default: the cores, up to 4)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from vertebra_mrf.cli.common import progress_bar
     from vertebra_mrf.cohort.run import run_batch
 
     with progress_bar() as progress:

@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from vertebra_mrf.cli.common import add_training_arguments, progress_bar, training_options
+from vertebra_mrf.cli.common import add_shared_arguments, add_training_arguments, progress_bar, training_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--model", metavar="FILE", help="a trained model (default: the bundled one)")
+    add_shared_arguments(source, "--model")
     source.add_argument("--folds", type=int, metavar="N", help="cross-validate instead, split by patient")
     add_training_arguments(parser)
     parser.add_argument("--landmarks-to", metavar="FOLDER", help="also write each scan's result")

@@ -3,18 +3,17 @@
 import argparse
 import sys
 
+from vertebra_mrf.cli.common import add_shared_arguments, print_result
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("image", metavar="CT", help="a NIfTI, NRRD or MetaImage file, or a DICOM folder")
     parser.add_argument("-o", "--output", required=True, metavar="OUT.mrk.json", help="the landmarks, for Slicer")
-    parser.add_argument("--model", metavar="FILE", help="a trained model (default: the bundled one)")
     parser.add_argument("--near", nargs=3, type=float, metavar=("R", "A", "S"), help="only the vertebra at this point")
     parser.add_argument("--level", metavar="L3", help="the name of the vertebra at --near")
-    parser.add_argument("--series", metavar="ID", help="which series of a DICOM folder: its number, or 'largest'")
     parser.add_argument("--report", metavar="OUT.json", help="confidences, review marks and measurements")
     parser.add_argument("--picture", metavar="OUT.png", help="the points on a sagittal and a coronal view")
     parser.add_argument("--interest-points", metavar="FILE", help="a point list of candidates, for a gvf model")
-    parser.add_argument("--overwrite", action="store_true", help="replace outputs that a person made or edited")
+    add_shared_arguments(parser, "image", "--model", "--series", "--overwrite")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -22,7 +21,6 @@ def run(arguments: argparse.Namespace) -> int:
 
     from vertebra_mrf.api.exporting import ScanResult
     from vertebra_mrf.api.localizing import localize
-    from vertebra_mrf.cli.common import print_result
     from vertebra_mrf.files.images import read_volume
     from vertebra_mrf.files.markups import read_landmarks
     from vertebra_mrf.files.ownership import write_outputs

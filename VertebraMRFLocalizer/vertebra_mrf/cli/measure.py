@@ -2,15 +2,15 @@
 
 import argparse
 import sys
-from pathlib import Path
+
+from vertebra_mrf.cli.common import add_shared_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("landmarks", metavar="LANDMARKS", help="a .mrk.json or .fcsv file")
     parser.add_argument("--image", metavar="CT", help="the scan, for bone density")
-    parser.add_argument("--series", metavar="ID", help="which series of a DICOM folder")
     parser.add_argument("-o", "--output", metavar="OUT.csv", help="also write the table as CSV")
-    parser.add_argument("--overwrite", action="store_true", help="replace a table that a person made or edited")
+    add_shared_arguments(parser, "--series", "--overwrite")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -19,9 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.files.hounsfield import require_ct
     from vertebra_mrf.files.images import read_volume
     from vertebra_mrf.files.markups import read_landmarks
-    from vertebra_mrf.files.ownership import check_outputs, write_outputs
-    from vertebra_mrf.files.tables import encode_csv
-    from vertebra_mrf.measurements.results import COLUMNS
+    from vertebra_mrf.files.ownership import check_outputs
     from vertebra_mrf.measurements.text import table_text
 
     if arguments.output and not arguments.output.lower().endswith(".csv"):
@@ -31,13 +29,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.image:
         volume = read_volume(arguments.image, series=arguments.series)
         require_ct(volume)
-    rows = measure(localization, volume).rows()
-    if not rows:
+    measurements = measure(localization, volume)
+    if not measurements.items:
         print(f"'{arguments.landmarks}' holds no vertebra; labels must look like L3-PS.", file=sys.stderr)
         return 1
     if arguments.output:
-        write_outputs(
-            {Path(arguments.output): encode_csv(COLUMNS, rows)}, "replace" if arguments.overwrite else "refuse"
-        )
-    print(table_text(rows))
+        measurements.save(arguments.output, overwrite=arguments.overwrite)
+    print(table_text(measurements.rows()))
     return 0

@@ -4,18 +4,14 @@ import argparse
 from importlib.util import find_spec
 from pathlib import Path
 
-from vertebra_mrf.cli.common import progress_bar
+from vertebra_mrf.cli.common import add_shared_arguments, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("dataset", metavar="DATASET", help="a folder of scans, each with its CASE.mrk.json")
     parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="for the tables and the plot")
     parser.add_argument("--folds", type=int, default=5, metavar="N", help="split by patient (default: 5)")
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the same seed gives the same errors")
-    parser.add_argument(
-        "--cache", metavar="FOLDER", help="where the default preset's fold models are kept, as for evaluate"
-    )
     parser.add_argument("--no-default", action="store_true", help="leave out the default preset, which trains longest")
+    add_shared_arguments(parser, "dataset", "--seed", "--cache")
 
 
 def run(arguments: argparse.Namespace) -> int:

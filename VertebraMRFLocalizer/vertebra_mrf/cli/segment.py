@@ -4,19 +4,17 @@ import argparse
 import sys
 from pathlib import Path
 
+from vertebra_mrf.cli.common import add_shared_arguments, progress_bar
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("image", metavar="CT", help="a volume file or a DICOM folder")
     parser.add_argument("-o", "--output", metavar="OUT", help="the masks, as OUT.seg.nrrd or OUT.nii.gz")
     parser.add_argument("--landmarks", metavar="FILE", help="start from these landmarks instead of finding them")
     parser.add_argument("--seeds", metavar="FOLDER", help="write transforms, boxes, surfaces and seed segments here")
-    parser.add_argument("--model", metavar="FILE", help="a trained model (default: the bundled one)")
-    parser.add_argument("--series", metavar="ID", help="which series of a DICOM folder")
-    parser.add_argument("--overwrite", action="store_true", help="replace outputs that a person made or edited")
+    add_shared_arguments(parser, "image", "--model", "--series", "--overwrite")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from vertebra_mrf.cli.common import progress_bar
     from vertebra_mrf.errors import InputError
     from vertebra_mrf.files.ownership import check_outputs, write_outputs
     from vertebra_mrf.segmentation.writing import SEEDS_FILE, check_segmentation_name, encode_seeds, encode_segmentation

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from vertebra_mrf.cohort.scans import RECORDS
 from vertebra_mrf.files.ownership import Output
@@ -19,7 +19,19 @@ _VERSION = 2
 
 
 @dataclass(frozen=True)
-class Job:
+class _Message:
+    """What travels to or from a cluster's worker."""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        return cls(**_fields_of(cls, json.loads(text)))
+
+
+@dataclass(frozen=True)
+class Job(_Message):
     """One scan's work, in plain values that travel as JSON. `parts` are its paths below `folder`.
 
     `signature` covers the scan's files, the model and the program. `series` is None where it cannot matter.
@@ -52,16 +64,9 @@ class Job:
             message = message.replace(folder + os.sep, "").replace(f"'{folder}'", "'.'")
         return Record(self.name, self.stem, "failed", message)
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str | bytes) -> "Job":
-        return cls(**_fields_of(cls, json.loads(text)))
-
 
 @dataclass(frozen=True)
-class Record:
+class Record(_Message):
     """A scan's outcome. `message` is the cause of a failure, or the notes on a result.
 
     `doubts` has a line per reason for review, and `confidence` is the lowest of any vertebra or name.
@@ -81,13 +86,6 @@ class Record:
     series: str | None = None
     segmented: bool = False
     placed_on: str = ""
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str | bytes) -> "Record":
-        return cls(**_fields_of(cls, json.loads(text)))
 
 
 def record_path(output: Path, stem: str) -> Path:
@@ -118,7 +116,7 @@ def _fields_of(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_1(stored: dict[str, Any], output: Path) -> dict[str, Any]:
-    """Its results have no seals, and it kept no digest of the report or thumbnail: those are told by their form."""
+    """Convert a record of release 0.1.0. It has no digest of the report or thumbnail, so their form is checked."""
     digests = {LANDMARKS: stored["landmarks_digest"], SEGMENTATION: stored["segmentation_digest"]}
     for suffix in {REPORT, THUMBNAIL} & set(stored["suffixes"]):
         path = Path(output, stored["stem"] + suffix)

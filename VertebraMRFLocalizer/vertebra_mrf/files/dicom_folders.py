@@ -11,7 +11,7 @@ import numpy as np
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dicom_frames import Frame, Header, looks_like_dicom, read_dicom_header
-from vertebra_mrf.files.dicom_stacks import MIN_SLICES, complete_each_other, cover_the_same_ground, stacks_of
+from vertebra_mrf.files.dicom_stacks import MIN_SLICES, Stack, complete_each_other, cover_the_same_ground, stacks_of
 
 _SeriesKey = tuple[str, str, str, tuple[int, int], tuple[float, ...]]
 
@@ -112,7 +112,7 @@ def _are_parts(a: _Group, b: _Group) -> bool:
 def _are_complementary(a: list[Frame], b: list[Frame]) -> bool:
     if not {frame.series_uid for frame in a} & {frame.series_uid for frame in b} - {""}:
         return complete_each_other(a, b)
-    normal = np.cross(*a[0].steps_lps) / np.linalg.norm(np.cross(*a[0].steps_lps))
+    normal = Stack("", tuple(a)).normal_lps
     places_a, places_b = (set((np.array([f.position_lps for f in part]) @ normal).round(1)) for part in (a, b))
     if len(places_a & places_b) > min(len(places_a), len(places_b)) / 4:
         return False

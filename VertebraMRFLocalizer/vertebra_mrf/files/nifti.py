@@ -40,13 +40,6 @@ class NibabelMissingError(InputError):
     """This file needs the package nibabel, which is not installed."""
 
 
-def is_sheared(ijk_to_world: np.ndarray) -> bool:
-    """Whether the axes are further from orthogonal than Slicer's NIfTI reader accepts."""
-    linear = ijk_to_world[:3, :3]
-    lengths = np.linalg.norm(linear, axis=0)
-    return bool((np.abs(np.triu(linear.T @ linear, 1)) > 5e-5 * np.outer(lengths, lengths)).any())
-
-
 def pair_of(path: Path) -> tuple[Path, Path]:
     """The file of the header and that of the voxels, given either. For a .nii they are the same."""
     for own, others in ((HEADER_SUFFIXES, VOXEL_SUFFIXES), (VOXEL_SUFFIXES, HEADER_SUFFIXES)):

@@ -24,6 +24,10 @@ def expect(condition: object) -> None:
         raise ValueError("the content does not match the format")
 
 
+def _expect_size(name: str, size: int, sizes: Sizes) -> None:
+    expect(name == "_" or size == (int(name) if name.isdigit() else sizes.setdefault(name, size)))
+
+
 @dataclass(frozen=True)
 class Scalar:
     types: tuple[type, ...]
@@ -53,7 +57,7 @@ class Array:
         array = load(data)
         expect(array.dtype.kind in self.dtype_kinds)
         for name, size in zip(self.shape.split(), array.shape, strict=True) if self.shape else ():
-            expect(name == "_" or size == (int(name) if name.isdigit() else sizes.setdefault(name, size)))
+            _expect_size(name, size, sizes)
         return array
 
 
@@ -69,8 +73,7 @@ class ListOf:
 
     def decode(self, data: Any, load: Load, sizes: Sizes) -> tuple:
         expect(isinstance(data, list))
-        name = self.length
-        expect(name == "_" or len(data) == (int(name) if name.isdigit() else sizes.setdefault(name, len(data))))
+        _expect_size(self.length, len(data), sizes)
         return tuple(self.item.decode(item, load, sizes) for item in data)
 
 

@@ -10,7 +10,7 @@ from vertebra_mrf.features.differential import smooth
 from vertebra_mrf.geometry.frames import rotations
 from vertebra_mrf.geometry.pyramid import shrink_ct
 from vertebra_mrf.geometry.sampling import resample, resample_box
-from vertebra_mrf.geometry.volume import Volume, box_corners, from_matvec
+from vertebra_mrf.geometry.volume import Volume, apply_affine, box_corners, from_matvec
 from vertebra_mrf.learning.augmentation import scale_bone
 from vertebra_mrf.matching.examples import MatchExample
 
@@ -68,8 +68,8 @@ def varied(example: MatchExample, rng: np.random.Generator) -> MatchExample:
     voxels = resample(Volume(crop.voxels_kji, move @ crop.ijk_to_lps), crop.ijk_to_lps, crop.size_ijk).voxels_kji
     scale_bone(voxels, rng.uniform(0.7, 1.3))
     source = {code: mirrored_code(code) if mirrored else code for code in example.points_lps}
-    points = {code: linear @ example.points_lps[old] + move[:3, 3] for code, old in source.items()}
+    points = {code: apply_affine(move, example.points_lps[old]) for code, old in source.items()}
     unknown = {code: example.unknown_lps[old].copy() for code, old in source.items()}
     for balls in unknown.values():
-        balls[:, :3] = balls[:, :3] @ linear.T + move[:3, 3]
+        balls[:, :3] = apply_affine(move, balls[:, :3])
     return MatchExample(Volume(voxels, crop.ijk_to_lps), points, unknown_lps=unknown)

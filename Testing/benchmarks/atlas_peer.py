@@ -1,4 +1,4 @@
-"""The peer: multi-atlas registration with elastix, told each vertebra's level and centre."""
+"""The peer: multi-atlas registration with elastix, given each vertebra's level and centre."""
 
 import time
 

@@ -100,7 +100,7 @@ def main():
             sources = [at_full_size(source, Path(scratch, source.name)) for source in sources[:3]]
         make_cohort(scans, sources, arguments.scans, arguments.broken)
         seconds, memory = run(scans, whole, arguments.workers)
-        with (whole / "results.csv").open(encoding="utf-8", newline="") as file:
+        with (whole / "results.csv").open(encoding="utf-8-sig", newline="") as file:
             last_rows = {row["scan"]: row for row in csv.DictReader(file)}.values()
         print(*(row["message"] for row in last_rows if row["status"] == "failed"), sep="\n")
         print(dict(Counter(row["status"] for row in last_rows)))

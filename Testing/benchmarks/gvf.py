@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vertebra_mrf.anatomy.doubts import Doubt
-
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support.gvf_cases import CHAIN, free_points, sagittal_slice, true_centres, turned
-from vertebra_mrf.anatomy.codes import THESIS_CODES
+from vertebra_mrf.anatomy.codes import THESIS_CODES, are_corners
+from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.levels import region_of
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.files.dataset import read_dataset, save_case
 from vertebra_mrf.geometry.sampling import resample
@@ -111,7 +111,8 @@ def draw(tiles, path):
 
 def crops(cases):
     lumbar = [
-        replace(c, vertebrae=tuple(v for v in c.vertebrae if is_complete(v) and v.level[0] == "L")) for c in cases
+        replace(c, vertebrae=tuple(v for v in c.vertebrae if is_complete(v) and region_of(v.level) == "lumbar"))
+        for c in cases
     ]
     rng, runs, seconds = np.random.default_rng(0), {}, []
     for n, (training, tests) in enumerate(split_by_patient([case for case in lumbar if case.vertebrae], FOLDS)):
@@ -128,18 +129,19 @@ def crops(cases):
                     "Crop, one example": (one, crop, THESIS_CODES),
                 }.items():
                     points, flagged, _ = search(*arguments)
-                    runs.setdefault(name, []).append([*np.linalg.norm(points - truth, axis=1), flagged])
+                    runs.setdefault(name, []).append((np.linalg.norm(points - truth, axis=1), flagged))
         fine = resample(volume, from_matvec(np.diag([0.25, 0.25, 1]), click + CROP_LPS[0]), [512, 512, 60])
         seconds.append(search(many, fine, THESIS_CODES)[2])
     print(f"\n{len(runs['Crop, no hint'])} lumbar vertebrae, six landmarks\n")
     print(f"| Run | Mean mm | Median mm | Body | Processes | Over {FAR_MM} mm | Of those flagged | Missing |")
     print("|---" * 8 + "|")
     for name, rows in runs.items():
-        errors, flags = np.array(rows)[:, :6], np.array(rows)[:, 6] > 0
+        errors, flags = map(np.array, zip(*rows, strict=True))
+        body, processes = errors[:, are_corners(THESIS_CODES)], errors[:, ~are_corners(THESIS_CODES)]
         far = np.ma.masked_invalid(errors).mean(axis=1).filled(np.inf) > FAR_MM
         print(
-            f"| {name} | {np.nanmean(errors):.1f} | {np.nanmedian(errors):.1f} | {np.nanmean(errors[:, :4]):.1f} "
-            f"| {np.nanmean(errors[:, 4:]):.1f} | {far.sum()} | {(far & flags).sum()} | {np.isnan(errors).sum()} |"
+            f"| {name} | {np.nanmean(errors):.1f} | {np.nanmedian(errors):.1f} | {np.nanmean(body):.1f} "
+            f"| {np.nanmean(processes):.1f} | {far.sum()} | {(far & flags).sum()} | {np.isnan(errors).sum()} |"
         )
     print(f"\nSlowest crop of 512 x 512 x 60, in seconds (CPU): {times(seconds)}")
 

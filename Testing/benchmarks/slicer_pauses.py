@@ -3,6 +3,7 @@
 Rendering is not counted. It needs the `slicer-test` extra.
 """
 
+import argparse
 import os
 import sys
 import tempfile
@@ -77,5 +78,7 @@ def main(path, folder):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ct")
     with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1], scratch)
+        main(parser.parse_args().ct, scratch)

@@ -5,6 +5,7 @@
 The scans are those in VERTEBRA_MRF_DATA.
 """
 
+import argparse
 import os
 import time
 from dataclasses import replace
@@ -28,6 +29,7 @@ def timed(name, function, *arguments):
 
 
 def main():
+    argparse.ArgumentParser(description=__doc__).parse_args()
     lumbar = cases_at(read_dataset(os.environ["VERTEBRA_MRF_DATA"]), ("L1", "L2", "L3", "L4"))
     *training, unseen = [case for case in lumbar if sum(map(is_complete, case.vertebrae)) == 4][:4]
     centre_lps, scan = unseen.vertebrae[1].centre_lps, unseen.read_volume()

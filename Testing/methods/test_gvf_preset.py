@@ -8,6 +8,7 @@ from scipy import ndimage
 from support.gvf_cases import CHAIN, free_points, sagittal_slice, true_centres, turned
 from vertebra_mrf.anatomy.codes import THESIS_CODES
 from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.levels import region_of
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.archive import read_archive, write_archive
 from vertebra_mrf.files.dataset import read_dataset, save_case
@@ -174,7 +175,8 @@ def test_vertebral_centres_on_a_slice_of_an_unseen_patient(patients, tmp_path):
 
 def test_six_landmarks_in_a_crop_of_an_unseen_patient(patients):
     lumbar = [
-        replace(c, vertebrae=[v for v in c.vertebrae if is_complete(v) and v.level[0] == "L"]) for c in patients[0]
+        replace(c, vertebrae=[v for v in c.vertebrae if is_complete(v) and region_of(v.level) == "lumbar"])
+        for c in patients[0]
     ]
     localizer, truth = train_gvf(lumbar, FEW), next(v for v in patients[1].vertebrae if v.level == "L2")
     crop = patients[1].read_volume().crop(box_corners(*(truth.centre_lps + CROP_LPS)), 0)

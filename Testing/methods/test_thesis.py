@@ -16,7 +16,7 @@ from vertebra_mrf.files.dataset import save_case
 from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import Volume, box_corners
 from vertebra_mrf.methods.protocol import Request
-from vertebra_mrf.methods.thesis.crops import CROP_LPS, crop_at, crop_example, varied
+from vertebra_mrf.methods.thesis.crops import CROP_LPS, augmented, crop_at, crop_example
 from vertebra_mrf.methods.thesis.method import THESIS
 from vertebra_mrf.methods.thesis.training import train_thesis
 
@@ -82,12 +82,12 @@ def test_a_crop_needs_no_hint_and_its_name_is_marked_as_a_guess(localizer, scan)
     assert not localizer.localize(Volume(np.full_like(crop.voxels_kji, -1000), crop.ijk_to_lps), Request()).vertebrae
 
 
-def test_varied_copies_carry_their_points_along_and_keep_left_on_the_left(scan):
+def test_augmented_copies_carry_their_points_along_and_keep_left_on_the_left(scan):
     volume, l2, everything = scan
     example, rng = crop_example(crop_at(volume, l2.centre_lps), l2, everything, THESIS_CODES), np.random.default_rng(0)
     ramp = np.indices(example.volume.voxels_kji.shape)[0].astype(np.float32)  # below marrow, so it is not rescaled
     example = replace(example, volume=replace(example.volume, voxels_kji=ramp))
-    for copy in (varied(example, rng) for _ in range(4)):
+    for copy in (augmented(example, rng) for _ in range(4)):
         assert copy.points_lps["LT"][0] > copy.points_lps["RT"][0]
         for code in ("PS", "AI"):
             before = sample(example.volume, example.points_lps[code])

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vertebra_mrf.anatomy.codes import THESIS_CODES
+from vertebra_mrf.anatomy.codes import CORNERS
 from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra, as_point
 from vertebra_mrf.geometry.sampling import resample_box
 from vertebra_mrf.geometry.volume import AIR_HU, Volume, from_matvec
@@ -15,7 +15,7 @@ SLICE_PIXELS = 512
 
 def true_centres(case):
     """By level, from head to foot: the mean of the corners, or else the rough centre."""
-    whole = {v.level: v.centre_lps for v in case.vertebrae if set(THESIS_CODES[:4]) <= set(v.points_lps)}
+    whole = {v.level: v.centre_lps for v in case.vertebrae if set(CORNERS) <= set(v.points_lps)}
     return dict(sorted((case.rough_centres_lps | whole).items(), key=lambda item: -item[1][2]))
 
 

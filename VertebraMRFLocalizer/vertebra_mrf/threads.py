@@ -37,7 +37,7 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def run_together(jobs: Sequence[tuple[float, Callable[[Progress], Any]]], progress: Progress) -> list[Any]:
-    """Results of long, independent jobs, each given with its relative cost and started in order as a core comes free.
+    """Run long, independent jobs on threads, in order as cores come free. Each is given with its relative cost.
 
     `progress` is called on this thread only. If it or a job raises, the other jobs stop at their next report.
     """

@@ -198,7 +198,7 @@ class LocalisePanel(Panel):
 
 def _cells(node: Node, vertebra: Vertebra) -> list[str]:
     predicted = any(mark.confidence is not None for mark in vertebra.landmarks)
-    chances = (vertebra.confidence, vertebra.level_confidence)
-    shares = [f"{min(chance, 0.99):.0%}" if predicted else "" for chance in chances]  # a model is never certain
+    confidences = (vertebra.confidence, vertebra.level_confidence)
+    shares = [f"{min(value, 0.99):.0%}" if predicted else "" for value in confidences]  # a model is never certain
     points = f"{len(vertebra.points_lps)}/{node.GetNumberOfControlPoints()}"
     return [vertebra.level or _("Free names"), points, *shares, " ".join(sentences(vertebra.review_reasons))]

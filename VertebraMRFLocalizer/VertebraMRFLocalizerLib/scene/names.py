@@ -79,5 +79,5 @@ def _numbered(name: str, taken: set[str]) -> str:
 
 
 def _fileKey(name: str | None) -> str:
-    """What is sure to survive in a file name: Slicer drops other signs, and Windows and macOS ignore case."""
+    """What is sure to survive in a file name: Slicer drops other characters, and Windows and macOS ignore case."""
     return " ".join(re.sub(r"[^a-z0-9 .()_-]", "", (name or "").lower()).split()).strip(". ")

@@ -28,14 +28,17 @@ _SPANS_MM = {
 
 
 def annotation_warnings(level: str, points_lps: Points) -> tuple[Doubt, ...]:
-    """One sentence for each likely slip. `points_lps` is by code and may be partial; free names are not checked."""
+    """Warn of likely mistakes in one vertebra's landmarks.
+
+    One sentence for each likely slip. `points_lps` is by code and may be partial; free names are not checked.
+    """
     if not level:
         return ()
     return (*swap_warnings(points_lps, _HEADWARD), *span_warnings(level, points_lps))
 
 
 def swap_warnings(points_lps: Points, headward: np.ndarray) -> list[Doubt]:
-    """Top for bottom, front for back, or left for right."""
+    """Warn of landmarks that look swapped: top for bottom, front for back, or left for right."""
     return [*_upside_down(points_lps, headward), *_back_to_front(points_lps), *_sides(points_lps, headward)]
 
 
@@ -72,7 +75,7 @@ def _sides(points: Points, headward: np.ndarray) -> list[Doubt]:
 
 
 def span_warnings(level: str, points: Points) -> list[Doubt]:
-    """Distances that no adult's vertebra of this level has."""
+    """Warn of distances between landmarks that no adult's vertebra of this level has."""
     warnings = []
     for pairs, ranges_mm in _SPANS_MM.items():
         low_mm, high_mm = ranges_mm[_RANGE_COLUMNS[region_of(level)]]

@@ -15,7 +15,7 @@ _BORDER_MM = 1.0
 
 
 def marked(localization: Localization, volume: Volume | None = None) -> Localization:
-    """With what the scan's file leaves in doubt, and what no spine could have."""
+    """Add the reasons for review that hold for any landmarks: missing slices, and impossible anatomy."""
     reasons = faults_of(localization.vertebrae).reasons
     vertebrae = [vertebra.with_reasons(reasons.get(vertebra.level, ())) for vertebra in localization.vertebrae]
     if volume is None or volume.is_2d:

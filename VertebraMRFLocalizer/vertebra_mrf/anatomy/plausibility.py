@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from vertebra_mrf.anatomy.checks import span_warnings, swap_warnings
-from vertebra_mrf.anatomy.codes import CORNERS
 from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS, STEP_RATES, USUAL_LEVELS, region_of
@@ -24,7 +23,10 @@ _MAX_SHIFT_MM = 45.0  # more than a whole body's depth
 
 @dataclass(frozen=True)
 class Faults:
-    """`reasons` by level. Nothing can be measured on the `bodies`, or on the `discs` below those levels."""
+    """What is anatomically impossible in a scan's landmarks.
+
+    `reasons` by level. Nothing can be measured on the `bodies`, or on the `discs` below those levels.
+    """
 
     reasons: dict[str, list[Doubt]] = field(default_factory=dict)
     bodies: set[str] = field(default_factory=set)
@@ -32,7 +34,7 @@ class Faults:
 
 
 def faults_of(vertebrae: Sequence[Vertebra]) -> Faults:
-    """Swapped corners, sizes outside any adult's, and discs of impossible height."""
+    """Find swapped corners, sizes outside any adult's, and discs of impossible height."""
     named = sorted((v for v in vertebrae if v.level and v.points_lps), key=lambda v: LEVELS.index(v.level))
     faults = Faults({vertebra.level: [] for vertebra in named})
     for vertebra, headward in zip(named, _headward(named), strict=True):
@@ -63,7 +65,7 @@ def _headward(named: Sequence[Vertebra]) -> list[np.ndarray]:
 def _disc_fault(upper: Vertebra, lower: Vertebra) -> Doubt | None:
     above, below = upper.points_lps, lower.points_lps
     pose = pose_of(above) or pose_of(below)
-    if pose is None or not ({"PI", "AI"} <= above.keys() and set(CORNERS[:2]) <= below.keys()):
+    if pose is None or not ({"PI", "AI"} <= above.keys() and {"PS", "AS"} <= below.keys()):
         return None
     across_mm = (above["PI"] + above["AI"] - below["PS"] - below["AS"]) / 2
     height_mm = across_mm @ pose.axes[:, 2]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import CORNER_ROWS, CORNERS, THESIS_CODES, THESIS_ROWS, TRANSVERSE_TIPS
+from vertebra_mrf.anatomy.codes import CORNER_ROWS, CORNERS, THESIS_CODES, TRANSVERSE_TIPS, rows_of
 from vertebra_mrf.geometry.frames import nearest_rotation, unit
 from vertebra_mrf.geometry.pose import Pose
 
@@ -16,7 +16,7 @@ _HALF_SPAN_MM = 30.0
 
 def poses_of(points_lps: np.ndarray) -> Pose:
     """Fit a pose to each (..., codes, 3) complete set of points. Longer spans weigh more: an error turns them less."""
-    ps, as_, pi, ai, lt, rt = np.moveaxis(points_lps[..., THESIS_ROWS, :], -2, 0)
+    ps, as_, pi, ai, lt, rt = np.moveaxis(points_lps[..., rows_of("PS", "AS", "PI", "AI", "LT", "RT"), :], -2, 0)
     axes = nearest_rotation(np.stack([lt - rt, (ps + pi - as_ - ai) / 2, (ps + as_ - pi - ai) / 8], axis=-1))
     corners_lps = points_lps[..., CORNER_ROWS, :]
     radii_mm = np.sqrt(corners_lps.var(axis=-2).sum(axis=-1))
@@ -33,7 +33,7 @@ def pose_of(points_lps: Mapping[str, np.ndarray]) -> Pose | None:
         return None
     points = {code: np.asarray(point, float) for code, point in points_lps.items()}
     if any(code not in points for code in TRANSVERSE_TIPS):
-        ps, as_, pi, ai = (points[code] for code in CORNERS)
+        ps, as_, pi, ai = points["PS"], points["AS"], points["PI"], points["AI"]
         left_mm = _HALF_SPAN_MM * unit(np.cross(ps + pi - as_ - ai, ps + as_ - pi - ai))
         points |= {"LT": left_mm, "RT": -left_mm}
     return poses_of(np.array([points[code] for code in THESIS_CODES]))

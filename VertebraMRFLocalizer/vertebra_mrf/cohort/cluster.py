@@ -23,9 +23,9 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
         raise InputError(f"No Dask scheduler answers at '{address}'; start one or correct the address.") from error
     with client:
         try:
-            casualties: list[Job] = []
-            yield from _run(client, deque(jobs), casualties)
-            for job in casualties:  # they may only have shared a worker with the scan that killed it
+            crashed: list[Job] = []
+            yield from _run(client, deque(jobs), crashed)
+            for job in crashed:  # they may only have shared a worker with the scan that killed it
                 again: list[Job] = []
                 yield from _run(client, deque([job]), again)
                 yield from (job.failure(DIED) for job in again)
@@ -33,7 +33,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
             raise InputError(f"The scheduler at '{address}' was lost; run the same command to resume.") from error
 
 
-def _run(client: Any, waiting: deque[Job], casualties: list[Job]) -> Outcomes:
+def _run(client: Any, waiting: deque[Job], crashed: list[Job]) -> Outcomes:
     import distributed
 
     def task(text: str, version: str) -> str | None:
@@ -62,7 +62,7 @@ def _run(client: Any, waiting: deque[Job], casualties: list[Job]) -> Outcomes:
             try:
                 reply = future.result()
             except distributed.KilledWorker:
-                casualties.append(job)
+                crashed.append(job)
             else:
                 if reply is None:
                     raise InputError(f"A Dask worker lacks vertebra-mrf {__version__}; install it on every worker.")

@@ -35,7 +35,7 @@ _LINKS = {LANDMARKS: "landmarks", SEGMENTATION: "segmentation", REPORT: "report"
 
 
 def encode_page(records: Sequence[Record], table_name: str) -> Output:
-    """The page has no scripts, and links only to files beside it."""
+    """Encode the page as HTML. It has no scripts, and links only to files beside it."""
     done = sorted((r for r in records if r.status == "done"), key=lambda r: (r.confidence, -len(r.doubts), r.name))
     sections = {
         ("review", "Needs review"): [record for record in done if record.doubts],

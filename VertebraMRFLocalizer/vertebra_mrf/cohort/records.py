@@ -54,12 +54,15 @@ class Job(_Message):
         return Path(self.output, self.stem + suffix)
 
     def digest_of(self, suffix: str) -> str:
-        """Of a result's file as it is now; empty if there is none."""
+        """Hash a result's file as it is now; empty if there is none."""
         path = self.path(suffix)
         return digest(path.read_bytes()) if path.is_file() else ""
 
     def failure(self, message: str) -> "Record":
-        """Paths become relative: the table is passed on, and the folders' names may tell of a person."""
+        """Make the record of a failure.
+
+        Paths become relative: the table is passed on, and the folders' names may tell of a person.
+        """
         for folder in sorted((self.folder, self.output), key=len, reverse=True):
             message = message.replace(folder + os.sep, "").replace(f"'{folder}'", "'.'")
         return Record(self.name, self.stem, "failed", message)
@@ -93,12 +96,12 @@ def record_path(output: Path, stem: str) -> Path:
 
 
 def encode_record(record: Record, rows: list[Row]) -> Output:
-    """With the scan's rows of the table, which stay on the disk until it is written."""
+    """Encode a record with the scan's rows of the table, which wait on the disk until that is written."""
     return Output(json.dumps({"version": _VERSION, **asdict(record), "rows": rows}).encode(), computed=False)
 
 
 def load_record(output: Path, stem: str) -> Record | None:
-    """None if there is none, or if a power cut left it unreadable."""
+    """Read a scan's record. None if there is none, or if a power cut left it unreadable."""
     try:
         stored = json.loads(record_path(output, stem).read_bytes())
         return Record(**_fields_of(Record, stored if "version" in stored else _from_version_1(stored, output)))

@@ -20,7 +20,7 @@ def has_same_landmarks(job: Job, record: Record) -> bool:
 
 
 def own_digests(record: Record | None) -> set[str]:
-    """Of the results that the record's run computed."""
+    """List the digests of the results that the record's run computed, as opposed to a user's."""
     if record is None:
         return set()
     return {value for suffix, value in record.digests.items() if not (record.edited and suffix == LANDMARKS)}

@@ -21,7 +21,9 @@ _SAMPLE_BYTES = 1 << 16
 
 
 def find_scans(folder: Path, *, pictures: bool = False) -> dict[str, tuple[str, ...]]:
-    """Each scan's paths below the folder, by the first: a file, or the folders that share a DICOM series.
+    """Find the scans under a folder, at any depth.
+
+    Each scan's paths below the folder, by the first: a file, or the folders that share a DICOM series.
 
     `pictures` includes PNG and the like.
     """
@@ -32,7 +34,7 @@ def find_scans(folder: Path, *, pictures: bool = False) -> dict[str, tuple[str, 
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
-    """Changes when a scan's files do, judged by their sizes and dates, and a sample of what they hold."""
+    """Hash the sizes, dates and a sample of the contents of a scan's files, to notice when they change."""
     facts: list[object] = []
     with suppress(OSError):  # reading the scan will name the cause
         for path in paths:

@@ -13,7 +13,10 @@ from vertebra_mrf.files.seals import digest
 
 
 def stems_of(names: Sequence[str], output: Path) -> list[str]:
-    """The start of each scan's result paths: its name without suffix, and with a code where two would collide."""
+    """Name each scan's result files.
+
+    The start of each scan's result paths: its name without suffix, and with a code where two would collide.
+    """
     plain = [name[: len(name) - len(suffix_of(Path(name)))] if name != "." else "scan" for name in names]
     uses = Counter(map(folded_name, plain))
 

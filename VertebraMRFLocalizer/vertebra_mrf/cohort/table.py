@@ -14,7 +14,7 @@ _COLUMNS = (*dict.fromkeys((*_FIRST, *COLUMNS)), "edited", "message")
 
 
 def rows_of(record: Record, result: ScanResult) -> list[Row]:
-    """A row per vertebra and one for the spine."""
+    """Make a scan's rows of the table: one per vertebra, and one for the spine."""
     confidences = {
         v.level: {"confidence": round(v.confidence, 3), "level_confidence": round(v.level_confidence, 3)}
         for v in result.localization.vertebrae
@@ -23,7 +23,7 @@ def rows_of(record: Record, result: ScanResult) -> list[Row]:
 
 
 def encode_table(output: Path, records: Sequence[Record]) -> Output:
-    """A scan without a result has one row that says why."""
+    """Encode the table as CSV. A scan without a result has one row that says why."""
 
     def rows() -> Iterator[Row]:
         for record in records:

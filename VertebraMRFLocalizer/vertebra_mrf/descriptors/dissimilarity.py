@@ -14,7 +14,10 @@ _FLOW_BATCH_BINS = 500  # larger programs take longer per histogram; smaller one
 
 
 def dissimilarity(name: Dissimilarity, descriptors: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """(n,) distances of (n, rings, bins) descriptors from a (rings, bins) one. All but Euclidean need histograms."""
+    """Compare descriptors with a reference.
+
+    (n,) distances of (n, rings, bins) descriptors from a (rings, bins) one. All but Euclidean need histograms.
+    """
     if name not in _MEASURES:
         raise InputError(f"There is no dissimilarity {name!r}; choose one of {', '.join(_MEASURES)}.")
     if name != "euclidean" and min(descriptors.min(initial=0), reference.min()) < 0:

@@ -9,6 +9,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.threads import thread_map
 
+X, Y, Z, STRENGTH = range(4)  # the rows of a field
 _CHUNK_PAIRS = 16_384  # the temporaries stay in the processor's cache
 
 
@@ -21,7 +22,7 @@ class EdgeField:
         self._known = np.zeros(grid.voxels_kji.shape, bool)
 
     def covering(self, points_lps: np.ndarray) -> np.ndarray:
-        """(4, voxels) values, valid in the box round the points."""
+        """Compute the field in the box round some points, and give its (4, voxels) values."""
         ijk = self.grid.to_ijk(points_lps).clip(0, self.grid.size_ijk - 1).astype(int)
         box = tuple(map(slice, np.maximum(ijk.min(axis=0) - 1, 0)[::-1], ijk.max(axis=0)[::-1] + 3))
         needed = np.zeros_like(self._known)
@@ -46,14 +47,17 @@ class EdgeProfile:
             raise InputError("An edge descriptor needs at least 2 samples.")
 
     def describe(self, field: EdgeField, starts_lps: np.ndarray, ends_lps: np.ndarray) -> np.ndarray:
-        """(p, samples, 2 or 3) for the edges from each of p starts to its own end."""
+        """Describe the edges from each of p starts to its own end, as (p, samples, 2 or 3)."""
         values = field.covering(np.concatenate([starts_lps, ends_lps]))
         return np.array(list(self._walk(field.grid, values, starts_lps, ends_lps))).transpose(2, 0, 1)
 
     def distances(
         self, field: EdgeField, starts_lps: np.ndarray, ends_lps: np.ndarray, reference: np.ndarray
     ) -> np.ndarray:
-        """(n, m) Euclidean distances from `reference` of the edges from every start to every end (eq. 4.3)."""
+        """Compare every possible edge with a reference.
+
+        (n, m) Euclidean distances from `reference` of the edges from every start to every end (eq. 4.3).
+        """
         squares = np.zeros((len(starts_lps), len(ends_lps)), np.float32)
         if not squares.size:
             return squares
@@ -81,14 +85,14 @@ class EdgeProfile:
         # Rounding each end's share on its own makes a sample's index one addition per pair.
         for near, far in zip(_indices(grid, starts_lps, 1 - shares), _indices(grid, ends_lps, shares), strict=True):
             voxels = near + far
-            x, y = (row.take(voxels, mode="wrap") for row in values[:2])
+            x, y = (values[row].take(voxels, mode="wrap") for row in (X, Y))
             along = x * direction[0]
             along += y * direction[1]
-            channels = [values[3].take(voxels, mode="wrap"), along]
+            channels = [values[STRENGTH].take(voxels, mode="wrap"), along]
             if grid.is_2d:
                 channels.append(y * direction[0] - x * direction[1])
             else:
-                along += values[2].take(voxels, mode="wrap") * direction[2]
+                along += values[Z].take(voxels, mode="wrap") * direction[2]
             yield channels
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from vertebra_mrf.descriptors.edge_profile import EdgeField, EdgeProfile
+from vertebra_mrf.descriptors.edge_profile import STRENGTH, EdgeField, EdgeProfile
 from vertebra_mrf.features.flow import Flow, flow_of
 from vertebra_mrf.features.local_frames import orientations, scales_mm, upright
 from vertebra_mrf.geometry.frames import unit
@@ -44,7 +44,7 @@ class GvfPatch:
         return axes
 
     def describe(self, field: Volume, points_lps: np.ndarray) -> np.ndarray:
-        """(n, 2 or 3, m) for (n, 3) points."""
+        """Cut the (n, 2 or 3, m) patches of flow round (n, 3) points."""
         flow = self.field(field)
         d, axes = flow.dimensions, self.axes(flow, points_lps)
         offsets = flow.lattice(_REACH_VOXELS[d], _GAP_VOXELS)
@@ -66,7 +66,7 @@ class GvfEdge(EdgeProfile):
         def compute(voxels: np.ndarray) -> np.ndarray:
             values = np.zeros((4, len(voxels)), np.float32)
             values[: flow.dimensions] = _softened(flow.vectors.reshape(flow.dimensions, -1)[:, voxels])
-            values[3] = np.linalg.norm(values, axis=0)
+            values[STRENGTH] = np.linalg.norm(values, axis=0)
             return values
 
         return EdgeField(flow, compute)

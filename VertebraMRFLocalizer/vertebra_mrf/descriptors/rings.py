@@ -61,7 +61,10 @@ class RingHistogram:
 
 
 def once_per_voxel(feature: Callable[[np.ndarray], np.ndarray], voxels: np.ndarray) -> np.ndarray:
-    """`feature` of flat indices, whose last axis is the voxels', computed only once where supports overlap."""
+    """Compute a feature at voxels, without repeating those that occur twice.
+
+    `feature` of flat indices, whose last axis is the voxels', computed only once where supports overlap.
+    """
     used = np.zeros(voxels.max(initial=0) + 1, bool)
     used[voxels] = True
     distinct = np.flatnonzero(used)

@@ -12,7 +12,10 @@ _FLAT_PER_MM = 1e-4  # a radius of ten metres
 
 
 def shape_index(k1: np.ndarray, k2: np.ndarray) -> np.ndarray:
-    """0 on a bright ball, 1/4 on a ridge, 1/2 on a saddle, 1 in a dark ball. NaN where both curvatures vanish."""
+    """Compute the shape index from the principal curvatures.
+
+    0 on a bright ball, 1/4 on a ridge, 1/2 on a saddle, 1 in a dark ball. NaN where both curvatures vanish.
+    """
     index = 0.5 - np.arctan2(k1 + k2, k1 - k2) / np.pi
     return np.where(np.maximum(k1, -k2) > _FLAT_PER_MM, index, np.nan)
 
@@ -25,7 +28,7 @@ class ShapeIndexHistogram(RingHistogram):
     bins: int = 100
 
     def describe(self, field: Volume, points_lps: np.ndarray) -> np.ndarray:
-        """(n, rings, bins) for (n, 3) points."""
+        """Compute the (n, rings, bins) histograms round (n, 3) points."""
         voxels, inside, rings = self._support(field, points_lps)
         indices = once_per_voxel(lambda at: shape_index(*principal_curvatures(*derivatives_at(field, at))), voxels)
         return self._histograms(np.fmax(indices, 0), inside & ~np.isnan(indices), rings)

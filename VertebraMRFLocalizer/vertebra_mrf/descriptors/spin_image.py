@@ -14,7 +14,7 @@ class SpinImage(RingHistogram):
     """Per ring, the cosines between the central gradient and the others, weighted by their magnitudes."""
 
     def describe(self, field: Volume, points_lps: np.ndarray) -> np.ndarray:
-        """(n, rings, bins) for (n, 3) points, with cosines from -1 to 1 along the bins."""
+        """Compute the (n, rings, bins) spin-images of (n, 3) points. The bins run over cosines from -1 to 1."""
 
         def direction_and_magnitude(voxels: np.ndarray) -> np.ndarray:
             gradient = derivatives_at(field, voxels)[0].T
@@ -22,6 +22,6 @@ class SpinImage(RingHistogram):
             return np.vstack([gradient / np.where(magnitude > 0, magnitude, 1), magnitude])
 
         voxels, inside, rings = self._support(field, points_lps)
-        values = once_per_voxel(direction_and_magnitude, voxels)
-        cosines = np.einsum("cnm,cn->nm", values[:3], values[:3, :, 0])
-        return self._histograms((cosines + 1) / 2, values[3] * inside, rings)
+        directions, (magnitudes,) = np.split(once_per_voxel(direction_and_magnitude, voxels), [3])
+        cosines = np.einsum("cnm,cn->nm", directions, directions[:, :, 0])  # a support starts at its centre
+        return self._histograms((cosines + 1) / 2, magnitudes * inside, rings)

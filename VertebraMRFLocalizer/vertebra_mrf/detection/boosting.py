@@ -28,19 +28,22 @@ class Binning:
 
 @dataclass(frozen=True, eq=False)
 class StrongClassifier:
-    """Log odds are the sum of `votes[f, bin]` over `features`, whose numbers rise."""
+    """A boosted sum of weak classifiers.
+
+    Log odds are the sum of `votes[f, bin]` over `features`, whose numbers rise.
+    """
 
     features: np.ndarray
     votes: np.ndarray
 
     def probability(self, bins: np.ndarray) -> np.ndarray:
-        """q(+1 | z) from the (f, n) bins of this classifier's features."""
+        """Compute the probability q(+1 | z) from the (f, n) bins of this classifier's features."""
         rows = np.arange(0, self.votes.size, BINS)[:, None]
         return sigmoid(self.votes.reshape(-1).take(bins + rows, mode="wrap").sum(axis=0, dtype=float))
 
 
 def fit_binning(values: np.ndarray) -> Binning:
-    """Bins that span nearly all of the (f, n) values."""
+    """Choose bins that span nearly all of the (f, n) values."""
     low, high = np.percentile(values, [1, 99], axis=1).astype(np.float32)
     return Binning(low, BINS / np.maximum(high - low, np.float32(1e-3)))
 

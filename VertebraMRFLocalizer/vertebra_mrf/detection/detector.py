@@ -21,7 +21,9 @@ _HARD_WEIGHT = 0.3  # mined negatives are rare in a scan, and should not distrac
 
 @dataclass(frozen=True)
 class DetectorSettings:
-    """`rounds` is the number of weak classifiers at each depth. Sample counts are totals over all examples.
+    """How a detector is trained.
+
+    `rounds` is the number of weak classifiers at each depth. Sample counts are totals over all examples.
 
     Mining keeps the `hard_negatives` that a first tree likes best among `mined_voxels`; 0 skips it.
     """
@@ -47,20 +49,26 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """Volumes must have the step and the axis directions of the training examples."""
+    """A boosting tree that scores voxels by their features.
+
+    Volumes must have the step and the axis directions of the training examples.
+    """
 
     bank: FeatureBank
     binning: Binning
     nodes: tuple[Node, ...]
 
     def posterior(self, volume: Volume, voxels: np.ndarray) -> np.ndarray:
-        """p(+1 | z) at flat voxel indices."""
+        """Compute the probability p(+1 | z) of the landmark at flat voxel indices."""
         return self._posterior(FeatureReader(self.bank, volume, voxels), len(voxels)) if len(voxels) else np.empty(0)
 
     def candidates(
         self, volume: Volume, voxels: np.ndarray, *, cap: int, spacing_mm: float, floor: float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Up to `cap` (m, 3) LPS points, `spacing_mm` apart, and their posteriors above `floor`, best first."""
+        """Find the likeliest places of the landmark among some voxels.
+
+        Up to `cap` (m, 3) LPS points, `spacing_mm` apart, and their posteriors above `floor`, best first.
+        """
         posterior = self.posterior(volume, voxels)
         likely = posterior > floor
         return ranked_peaks(volume, voxels[likely], posterior[likely], cap=cap, spacing_mm=spacing_mm)

@@ -6,7 +6,7 @@ from vertebra_mrf.geometry.volume import Volume
 
 
 def local_maxima(scores: Volume, floor: float = -np.inf) -> np.ndarray:
-    """(n, 3) LPS points above `floor` that no neighbour beats, best first. Even regions have none."""
+    """Find the (n, 3) LPS points of the local maxima above `floor`, highest first. Flat regions have none."""
     values = scores.voxels_kji
     peaks = (values >= _neighbourhood_maximum(values)) & (values > floor)
     peaks &= values > -_neighbourhood_maximum(-values)

@@ -14,7 +14,10 @@ _LEAST_RESPONSE = 1e-4  # a corner between typical edges gives about 1
 
 
 def harris_corners(volume: Volume) -> np.ndarray:
-    """(n, 3) maxima of `det(M) - k trace(M)^d` in an isotropic volume, where M is the structure tensor. Best first."""
+    """Find Harris corners.
+
+    (n, 3) maxima of `det(M) - k trace(M)^d` in an isotropic volume, where M is the structure tensor. Best first.
+    """
     from scipy.ndimage import gaussian_filter
 
     gradient = relative_gradient(volume)

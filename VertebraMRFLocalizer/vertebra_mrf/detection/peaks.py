@@ -8,7 +8,9 @@ from vertebra_mrf.geometry.volume import Volume
 def ranked_peaks(
     volume: Volume, voxels: np.ndarray, scores: np.ndarray, *, cap: int, spacing_mm: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `cap` (m, 3) LPS points and their positive scores, best first, from flat voxel indices.
+    """Pick up to `cap` peaks among scored voxels by non-maximum suppression.
+
+    It takes flat voxel indices, and gives (m, 3) LPS points and their positive scores, best first.
 
     A voxel within `spacing_mm` of a better one that was kept is suppressed. A kept one moves to the centre of
     mass of the scores next to it, so it is not bound to the grid.

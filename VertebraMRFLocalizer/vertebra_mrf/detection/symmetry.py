@@ -8,7 +8,7 @@ from vertebra_mrf.geometry.volume import Volume
 
 
 def symmetry_points(flow: Flow) -> np.ndarray:
-    """(n, 3) local minima of the flow's magnitude, where its field lines start or end. The stillest come first.
+    """Find the (n, 3) local minima of the flow's magnitude, where its field lines start or end, lowest first.
 
     `features.local_frames` gives their orientations and scales.
     """

@@ -19,7 +19,9 @@ BinReader = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """`children` are the places in the tree of the left (negative) and right child, or `LEAF`.
+    """A strong classifier and its two branches.
+
+    `children` are the places in the tree of the left (negative) and right child, or `LEAF`.
 
     `priors` is the share of positives among the training samples that went each way.
     """
@@ -30,7 +32,7 @@ class Node:
 
 
 def tree_posterior(nodes: tuple[Node, ...], read_bins: BinReader, count: int) -> np.ndarray:
-    """p(+1 | z) of `count` samples. A side that a sample does not visit answers with its prior."""
+    """Compute the probability p(+1 | z) of `count` samples. A branch that a sample skips answers with its prior."""
 
     def descend(node: Node, samples: np.ndarray) -> np.ndarray:
         right = node.classifier.probability(read_bins(node.classifier.features, samples))
@@ -48,7 +50,7 @@ def tree_posterior(nodes: tuple[Node, ...], read_bins: BinReader, count: int) ->
 def grow_tree(
     bins: np.ndarray, positive: np.ndarray, weights: np.ndarray, rounds: tuple[int, ...], rng: np.random.Generator
 ) -> tuple[Node, ...]:
-    """A tree for (n, f) bins, with `rounds[d]` weak classifiers at depth d. The root comes last."""
+    """Train a tree on (n, f) bins, with `rounds[d]` weak classifiers at depth d. The root comes last."""
     nodes: list[Node] = []
     enough_positives = max(_MIN_SAMPLES, _MIN_SHARE_OF_POSITIVES * positive.sum())
 

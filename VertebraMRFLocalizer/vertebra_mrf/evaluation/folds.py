@@ -8,7 +8,7 @@ from vertebra_mrf.files.dataset import Case
 
 
 def split_by_patient(cases: Sequence[Case], folds: int) -> list[tuple[tuple[Case, ...], tuple[Case, ...]]]:
-    """(training, test) cases of each fold.
+    """Split cases into the (training, test) sets of each fold.
 
     Patients are sorted by the part of the spine that their scans show and dealt out in turn,
     so that rare regions are spread over the folds. The split depends on nothing else.

@@ -79,7 +79,10 @@ def surface_distance_mm(a: np.ndarray, b: np.ndarray, grid: Volume) -> float:
 
 
 def overlap_rows(scores: Sequence[Overlap]) -> list[dict[str, Any]]:
-    """A summary for each region. A missed vertebra counts as Dice 0, and in `dice_by_name` a misnamed one does too."""
+    """Summarise the overlaps by region.
+
+    A summary for each region. A missed vertebra counts as Dice 0, and in `dice_by_name` a misnamed one does too.
+    """
     rows = []
     for region in get_args(Region):
         own = [score for score in scores if region_of(score.level) == region]

@@ -20,7 +20,7 @@ _Fingerprint = tuple[tuple[int, ...], ...]
 
 
 def shape_owners(folder: PathLike, cases: Sequence[Case]) -> dict[Path, set[str]]:
-    """Each label map's patients: by its name, by a cases.json, or by a vertebra that a case's mask has too."""
+    """Find each label map's patients: by its name, by a cases.json, or by a vertebra that a case's mask has too."""
     prints = [_fingerprints(mask, case.mask_path) if (mask := case.read_mask()) else set() for case in cases]
     owners = {}
     for shape in read_shapes(folder, cases[0].landmarks_path.parent):

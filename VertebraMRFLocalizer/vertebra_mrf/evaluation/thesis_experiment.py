@@ -12,7 +12,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.evaluation.pairing import Outcome, outcomes_of
 from vertebra_mrf.evaluation.run import fold_models
-from vertebra_mrf.evaluation.thesis_methods import DEFAULT, GROUPS, METHODS, Method
+from vertebra_mrf.evaluation.thesis_methods import DEFAULT, GROUPS, METHODS, SHAPE_INDEX, Method
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.geometry.volume import Volume, box_corners
@@ -54,7 +54,7 @@ class _Crop:
 
 
 def thesis_trials(cases: Sequence[Case], folds: int, seed: int, progress: Progress) -> list[Trial]:
-    """Every method on every vertebra. The methods of a fold share its detectors, and a crop's candidates."""
+    """Run every method on every vertebra. The methods of a fold share its detectors, and a crop's candidates."""
     splits, crops = split_by_patient(cases, folds), []
     for case, click_lps, volume, others in _clicks(cases, seed, part(progress, 0, 0.1)):
         start = time.process_time()
@@ -77,7 +77,7 @@ def thesis_trials(cases: Sequence[Case], folds: int, seed: int, progress: Progre
 
 
 def default_trials(cases: Sequence[Case], folds: int, recipe: Recipe, progress: Progress) -> list[Trial]:
-    """The default preset, trained on whole scans of the same folds, and shown the same crops."""
+    """Run the default preset on the same crops, having trained it on whole scans of the same folds."""
     trials = []
     unmasked = [replace(case, mask_path=None) for case in cases]  # so that no time goes into learning to segment
     for model, tests, step in fold_models(unmasked, folds, recipe, progress):
@@ -107,7 +107,7 @@ def _fold(
 ) -> Iterator[Trial]:
     detectors = train_thesis_detectors(training, THESIS_SETTINGS, rng, part(progress, 0, 0.5))
     models = _models(training)
-    matcher = Matcher(detectors, models[METHODS[0]])
+    matcher = Matcher(detectors, models[SHAPE_INDEX])
     for n, crop in enumerate(tested):
         progress(0.5 + 0.5 * n / len(tested), f"Matching vertebra {n + 1} of {len(tested)}")
         start = time.process_time()

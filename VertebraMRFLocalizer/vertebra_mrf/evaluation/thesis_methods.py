@@ -27,17 +27,16 @@ def _with(**overrides: Any) -> MatchSettings:
 
 DEFAULT = Method("default preset")
 
-CONFIGURATIONS = (
-    Method("shape index", published_mm=(5.43, 10.73)),
-    Method("spin-image", _with(descriptor="spin-image"), published_mm=(5.52, 9.51)),
-    Method("shape index + edges", _with(edge_descriptor=True), published_mm=(4.64, 14.55)),
-)
+SHAPE_INDEX = Method("shape index", published_mm=(5.43, 10.73))
+_SPIN_IMAGE = Method("spin-image", _with(descriptor="spin-image"), published_mm=(5.52, 9.51))
+_WITH_EDGES = Method("shape index + edges", _with(edge_descriptor=True), published_mm=(4.64, 14.55))
+CONFIGURATIONS = (SHAPE_INDEX, _SPIN_IMAGE, _WITH_EDGES)
 
 CURES = (
-    CONFIGURATIONS[0],
+    SHAPE_INDEX,
     Method("shape index + spinous tip", spinous=True),
     Method("shape index + oriented offsets", _with(offset_weight=0.5)),
-    CONFIGURATIONS[2],
+    _WITH_EDGES,
     Method("shape index + edges + spinous tip", _with(edge_descriptor=True), spinous=True),
     Method("shape index + edges, exact solver", _with(edge_descriptor=True, solver="maxsum")),
     Method(

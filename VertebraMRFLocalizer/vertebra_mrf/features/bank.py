@@ -42,7 +42,10 @@ class FeatureReader:
         self._derived = np.empty((len(DIFFERENTIAL_FEATURES), len(voxels)), np.float32)
 
     def read(self, features: np.ndarray, among: np.ndarray) -> np.ndarray:
-        """(f, n) values of features, in rising order of their numbers, at the voxels in the places `among`."""
+        """Compute some features at some of the voxels.
+
+        (f, n) values of features, in rising order of their numbers, at the voxels in the places `among`.
+        """
         split = np.searchsorted(features, len(DIFFERENTIAL_FEATURES))
         values = haar_values(
             self._integral, self._index[among], self._haar[features[split:] - len(DIFFERENTIAL_FEATURES)]

@@ -7,6 +7,7 @@ import numpy as np
 from vertebra_mrf.geometry.volume import Volume
 
 _CHUNK_VOXELS = 4096  # the 27 neighbours of each stay in the processor's cache
+_CENTRE = 13  # of the 27
 _FLAT = 1e-6  # a weaker gradient has no direction
 
 
@@ -29,7 +30,10 @@ def nearest_voxels(volume: Volume, points_lps: np.ndarray) -> np.ndarray:
 
 
 def derivatives_at(volume: Volume, flat_index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 3) gradient and (n, 3, 3) Hessian in LPS, per millimetre. Border voxels are repeated outwards."""
+    """Differentiate a volume twice at some voxels.
+
+    The (n, 3) gradient and (n, 3, 3) Hessian in LPS, per millimetre. Border voxels are repeated outwards.
+    """
     flat = np.ascontiguousarray(volume.voxels_kji).reshape(-1)
     shape = volume.voxels_kji.shape
     per_mm = volume.lps_to_ijk[:3, :3].T
@@ -43,7 +47,7 @@ def derivatives_at(volume: Volume, flat_index: np.ndarray) -> tuple[np.ndarray, 
         kji = np.array(np.unravel_index(flat_index[chunk], shape))[:, None] + _STEPS
         k, j, i = np.minimum(np.maximum(kji, 0), last) * strides
         neighbours = flat.take((k[:, None] + j)[:, :, None] + i).reshape(27, -1).astype(np.float32, copy=False)
-        values[:, chunk] = stencils @ (neighbours - neighbours[13])  # so that an even region gives exactly 0
+        values[:, chunk] = stencils @ (neighbours - neighbours[_CENTRE])  # so that an even region gives exactly 0
     return values[:3].T, values[3:].reshape(3, 3, -1).transpose(2, 0, 1)
 
 
@@ -71,7 +75,7 @@ def principal_curvatures(gradient: np.ndarray, hessian: np.ndarray) -> tuple[np.
 
 
 def smooth(volume: Volume) -> Volume:
-    """The volume under a 1-2-1 filter along each axis, since second derivatives amplify noise."""
+    """Smooth with a 1-2-1 filter along each axis, since second derivatives amplify noise."""
     voxels = np.pad(volume.voxels_kji.astype(np.float32), 1, mode="edge")
     for axis in range(3):
         lines = voxels.swapaxes(0, axis)

@@ -38,20 +38,23 @@ class Flow(Volume):
         return np.stack(np.meshgrid([0.0] if self.is_2d else line, line, line, indexing="ij")[::-1], -1).reshape(-1, 3)
 
     def around(self, centres_lps: np.ndarray, axes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """(n, 2 or 3, m) vectors at `centres_lps[n] + axes[n] @ offsets[m]`."""
+        """Sample (n, 2 or 3, m) vectors of the flow at `centres_lps[n] + axes[n] @ offsets[m]`."""
         parts = (Volume(part, self.ijk_to_lps) for part in self.vectors)
         return np.stack([sample_patches(part, centres_lps, axes, offsets) for part in parts], axis=1)
 
 
 def flow_of(volume: Volume, mu: float) -> Flow:
-    """The flow of an isotropic volume. One that has its flow already is passed through, so that stages share it."""
+    """Compute the gradient vector flow of an isotropic volume. A `Flow` is passed through, so stages share it."""
     if isinstance(volume, Flow):
         return volume
     return Flow(volume.voxels_kji, volume.ijk_to_lps, gradient_vector_flow(relative_gradient(volume), mu))
 
 
 def relative_gradient(volume: Volume) -> np.ndarray:
-    """(2 or 3, k, j, i) Sobel gradients in units of a typical edge, so that `mu` suits CT, MR and radiographs alike."""
+    """Compute the gradient relative to the image's typical edge.
+
+    (2 or 3, k, j, i) Sobel gradients in units of a typical edge, so that `mu` suits CT, MR and radiographs alike.
+    """
     size = volume.voxels_kji.size
     gradient = np.empty((2 if volume.is_2d else 3, size), np.float32)
     for start in range(0, size, _CHUNK_VOXELS):

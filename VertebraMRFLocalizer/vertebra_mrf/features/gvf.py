@@ -13,7 +13,9 @@ _MOST_STEPS = 200  # far more than float32 can use
 
 
 def gradient_vector_flow(gradient: np.ndarray, mu: float, *, tolerance: float = 1e-3) -> np.ndarray:
-    """The float32 flow of a (components, ...) gradient on an isotropic grid, with `mu` in squared voxels.
+    """Diffuse a gradient into its gradient vector flow.
+
+    The float32 flow of a (components, ...) gradient on an isotropic grid, with `mu` in squared voxels.
 
     No flow crosses the border. It stops when the estimated error is `tolerance` of the flow, in the energy's own norm.
     """

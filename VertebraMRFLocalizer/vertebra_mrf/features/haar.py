@@ -7,7 +7,7 @@ _CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
 
 
 def integral_volume(voxels_kji: np.ndarray) -> np.ndarray:
-    """Entry `[k, j, i]` is the sum of the whole-numbered voxels up to and including it.
+    """Sum whole-numbered voxels, so that entry `[k, j, i]` covers all up to and including it.
 
     It may wrap round in 32 bits; a box's sum is still exact as long as that sum itself fits.
     """
@@ -21,7 +21,9 @@ def integral_volume(voxels_kji: np.ndarray) -> np.ndarray:
 
 
 def box_means(integral: np.ndarray, flat_index: np.ndarray, boxes_kji: np.ndarray) -> np.ndarray:
-    """(b, n) means of (b, 2, 3) boxes, given by their first and last voxel relative to each of n voxels.
+    """Average boxes of voxels by way of the integral volume.
+
+    (b, n) means of (b, 2, 3) boxes, given by their first and last voxel relative to each of n voxels.
 
     The boxes, and one more voxel before them, must lie inside the volume.
     """
@@ -41,7 +43,7 @@ def box_means(integral: np.ndarray, flat_index: np.ndarray, boxes_kji: np.ndarra
 
 
 def random_haar_features(count: int, reach_voxels: int, rng: np.random.Generator) -> np.ndarray:
-    """(count, 2, 2, 3) pairs of boxes within reach of a voxel. A feature is the first's mean less the second's.
+    """Draw Haar-like features as (count, 2, 2, 3) pairs of boxes: the first's mean less the second's.
 
     There are four kinds in turn: two boxes side by side (an edge), a box and its middle third along one axis
     (the dark-bright-dark of figure 3.10), two boxes apart, and one box alone, which is written as a pair of equals.
@@ -65,7 +67,7 @@ def random_haar_features(count: int, reach_voxels: int, rng: np.random.Generator
 
 
 def haar_values(integral: np.ndarray, flat_index: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """(f, n) values of features laid out as by `random_haar_features`."""
+    """Compute the (f, n) values of features that `random_haar_features` drew."""
     paired = (features[:, 0] != features[:, 1]).any(axis=(1, 2))
     means = box_means(integral, flat_index, np.concatenate([features[:, 0], features[paired, 1]]))
     values = means[: len(features)]

@@ -16,7 +16,7 @@ def upright(count: int) -> np.ndarray:
 
 
 def orientations(flow: Flow, points_lps: np.ndarray) -> np.ndarray:
-    """(n, 3, 3) rotations whose first column is the direction in which the flow round a point varies most.
+    """Estimate each point's (3, 3) rotation, whose first column is where the flow round it varies most.
 
     In 3D the second is that of the next largest variance. The paper leaves their signs open; here each points to the
     side where the flow is stronger.
@@ -36,7 +36,10 @@ def orientations(flow: Flow, points_lps: np.ndarray) -> np.ndarray:
 
 
 def scales_mm(flow: Flow, points_lps: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """(n,) mean distances to the nearest maximum of the flow's magnitude, both ways along the first axis."""
+    """Estimate each point's scale.
+
+    (n,) mean distances to the nearest maximum of the flow's magnitude, both ways along the first axis.
+    """
     distances_mm = np.arange(0, _SCALE_VOXELS, _SCALE_STEP_VOXELS) * flow.step_mm
     reached = []
     for side in (1, -1):

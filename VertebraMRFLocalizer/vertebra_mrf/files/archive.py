@@ -31,7 +31,7 @@ _DAMAGE = (
 
 
 def write_archive(path: PathLike, value: object, schema: Kind, migrations: Migrations = ()) -> None:
-    """The same value always gives the same bytes."""
+    """Write a value as its schema says. The same value always gives the same bytes."""
     entries = {_INDEX: b""}
 
     def store(array: np.ndarray) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def write_bytes(path: PathLike, data: bytes) -> None:
 
 
 def encode_text(text: str, encoding: str = "utf-8") -> bytes:
-    """Bytes of a file name that are not text become escapes."""
+    """Encode text for a file. Bytes of a file name that are not text become escapes."""
     return text.encode(encoding, errors="backslashreplace")
 
 

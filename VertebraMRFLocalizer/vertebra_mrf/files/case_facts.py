@@ -31,12 +31,15 @@ class CaseFacts:
 
 
 def folded_name(name: str) -> str:
-    """Names that Windows or macOS would take for the same are the same."""
+    """Normalise a name, so that those which Windows or macOS would take for the same are equal."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def read_facts(folder: Path, names: Collection[str], endings: Collection[str]) -> dict[str, CaseFacts]:
-    """The entries by folded case name. A key may be one of the folded `names` with one of a file's `endings`."""
+    """Read a folder's cases.json.
+
+    The entries by folded case name. A key may be one of the folded `names` with one of a file's `endings`.
+    """
     path = next((path for path in sorted(folder.iterdir(), reverse=True) if path.name.lower() == FACTS_FILE), None)
     if path is None:
         return {}

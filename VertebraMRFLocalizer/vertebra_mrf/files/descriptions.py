@@ -32,7 +32,10 @@ class Description:
 
 
 def description_of(landmark: Landmark, vertebra: Vertebra | None = None) -> str:
-    """The full name, origin, confidence and pin; on the first point of `vertebra`, also what is known of that."""
+    """Write a point's description.
+
+    The full name, origin, confidence and pin; on the first point of `vertebra`, also what is known of that.
+    """
     parts = [full_name(landmark.code), landmark.origin]
     if landmark.confidence is not None:
         parts.append(f"confidence {_share(landmark.confidence)}")

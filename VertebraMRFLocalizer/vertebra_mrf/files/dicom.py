@@ -41,7 +41,10 @@ class _Found:
 
 
 def read_dicom(path: Path, series: str | None) -> Volume:
-    """A series in or below a folder or beside a DICOMDIR, an enhanced multi-frame file, or one image, put at z = 0."""
+    """Read a DICOM folder or file as a volume.
+
+    A series in or below a folder or beside a DICOMDIR, an enhanced multi-frame file, or one image, put at z = 0.
+    """
     source = f"'{path}'"
     if not path.is_dir():
         return read_dicom_files(_files_below(path.parent) if is_dicomdir(path) else [path], series, source)
@@ -55,12 +58,12 @@ def read_dicom(path: Path, series: str | None) -> Volume:
 
 
 def read_dicom_folders(folders: Sequence[Path], series: str | None) -> Volume:
-    """A series in the files that lie directly in some folders."""
+    """Read a series from the files that lie directly in some folders."""
     return read_dicom_files([file for folder in folders for file in folder.iterdir()], series, f"'{folders[0]}'")
 
 
 def read_dicom_files(files: Iterable[File], series: str | None, source: str) -> Volume:
-    """A series among files of any kind."""
+    """Read a series from among files of any kind."""
     return _volume(_look_at(files), series, source)
 
 

@@ -25,7 +25,7 @@ class _Group:
 
 
 def group_folders(folders: Sequence[Path]) -> list[tuple[Path, ...]]:
-    """One tuple for each scan, in the order given.
+    """Group folders of DICOM files into scans, in the order given.
 
     Folders with complementary parts of a series are joined. One with no slices is dropped if its study has a stack
     elsewhere. Three headers are read in a folder, and all only where those call for it. An unreadable folder stays.
@@ -105,7 +105,7 @@ def _join(folders: list[Path], groups: dict[Path, _Group]) -> None:
 
 def _are_parts(a: _Group, b: _Group) -> bool:
     shared = [(a.series[key], b.series[key]) for key in a.series.keys() & b.series.keys()]
-    is_one_patient = len({key[0] for key in (*a.series, *b.series)}) == 1
+    is_one_patient = len({patient for patient, *_ in (*a.series, *b.series)}) == 1
     return is_one_patient and bool(shared) and all(_are_complementary(*parts) for parts in shared)
 
 

@@ -22,7 +22,8 @@ File: TypeAlias = Path | Member
 PIXEL_DATA = 0x7FE00010
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 
-_SLICE_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("2", "2.1", "2.2", "4", "4.1", "4.4")]  # CT and MR
+_CT_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("2", "2.1", "2.2")]
+_MR_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("4", "4.1", "4.4")]
 _OVERLAY_CLASSES = tuple(f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("30", "66", "481"))  # maps, SEG and RT
 _CAPTURE_CLASSES = "1.2.840.10008.5.1.4.1.1.7"  # screenshots, and some converted scans
 _OVERLAY_MODALITIES = ("SEG", "RTDOSE", "RTIMAGE")
@@ -80,12 +81,12 @@ def looks_like_dicom(file: File) -> bool:
 
 
 def is_dicomdir(file: File) -> bool:
-    """By name, which a CD may show as `dicomdir.` or `DICOMDIR;1`."""
+    """Tell a DICOMDIR by its name, which a CD may show as `dicomdir.` or `DICOMDIR;1`."""
     return file.name.upper().removesuffix(";1").rstrip(".") == "DICOMDIR"
 
 
 def first_bytes(file: File) -> bytes:
-    """As many as the preamble and its mark take."""
+    """Read as many bytes as DICOM's preamble and its mark take."""
     if isinstance(file, Member):
         return file.read_bytes(132)
     with file.open("rb") as stream:
@@ -93,13 +94,16 @@ def first_bytes(file: File) -> bytes:
 
 
 def read_dicom_header(file: File) -> Header | None:
-    """None if it is too damaged to tell what it is. A CT or MR slice whose header is damaged is refused."""
+    """Read a file's header, without its pixels.
+
+    None if it is too damaged to tell what it is. A CT or MR slice whose header is damaged is refused.
+    """
     is_slice = False
     try:
         with as_damage(file), warnings.catch_warnings(action="ignore"):  # pydicom's remarks on odd values quote them
             dataset = read_dataset(file, defer_size=1024)
             sop_class = str(dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID"))
-            is_slice = sop_class in _SLICE_CLASSES
+            is_slice = sop_class in _CT_CLASSES + _MR_CLASSES
             is_image = dataset.get("Rows") and dataset.get("Columns")
             if not is_image and (is_slice or not len(dataset)):
                 raise EOFError  # pydicom gives up without an error when a file ends early
@@ -170,7 +174,7 @@ def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[
             stack_id=str(value("FrameContentSequence", "StackID", "")),
             acquisition=_number(acquisition),
             reconstruction=f"{image_type} {kernel} {value('PixelMeasuresSequence', 'SliceThickness')}",
-            modality=str(dataset.get("Modality") or ("CT" if dataset.get("SOPClassUID") in _SLICE_CLASSES[:3] else "")),
+            modality=str(dataset.get("Modality") or ("CT" if dataset.get("SOPClassUID") in _CT_CLASSES else "")),
             is_capture=str(dataset.get("SOPClassUID")).startswith(_CAPTURE_CLASSES),
             is_scout="LOCALIZER" in image_type,
             is_colour=not str(dataset.get("PhotometricInterpretation") or "MONO").startswith("MONO"),

@@ -15,7 +15,10 @@ _RIM = 0.05  # this share of a shifted field may be lost before the grid is wide
 
 
 def assemble(stack: Stack, source: str) -> Volume:
-    """Gantry tilt gives a sheared grid. Shifted fields, and uneven or missing slices, are interpolated."""
+    """Stack slices into a volume.
+
+    Gantry tilt gives a sheared grid. Shifted fields, and uneven or missing slices, are interpolated.
+    """
     heights_mm = stack.heights_mm - stack.heights_mm[0]
     steps_mm, first = np.diff(heights_mm), stack.frames[0]
     if steps_mm.max() > widest_step_mm(steps_mm):

@@ -33,7 +33,7 @@ def require_complete(frames: Sequence[Frame]) -> None:
 
 
 def read_pixels(frames: Sequence[Frame], source: str) -> np.ndarray:
-    """(frames, rows, columns), rescaled. A CT of whole numbers takes 16 bits."""
+    """Decode and rescale frames into (frames, rows, columns). A CT of whole numbers takes 16 bits."""
     require_complete(frames)
     slices_of: dict[File, list[int]] = defaultdict(list)
     for k, frame in enumerate(frames):

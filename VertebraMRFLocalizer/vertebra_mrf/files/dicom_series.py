@@ -26,7 +26,7 @@ class SeveralSeriesError(InputError):
 
 
 def choose_stack(frames: Sequence[Frame], series: str | None, source: str) -> Stack:
-    """The only stack among the frames, or the one that `series` names by its id or its UID."""
+    """Choose the only stack among the frames, or the one that `series` names by its id or its UID."""
     stacks = _named(stacks_of(frames))
     if not stacks:
         if all(frame.is_scout for frame in frames):

@@ -49,13 +49,13 @@ class Stack:
         return len(self.frames) >= MIN_SLICES
 
     def describe(self) -> str:
-        """Facts only: free text in a header may name the patient."""
+        """Describe the stack by numbers only, as free text in a header may name the patient."""
         plane = ("sagittal", "coronal", "axial")[np.abs(self.normal_lps).argmax()]
         return f"{self.frames[0].modality}, {len(self.frames)} {plane} slices over {np.ptp(self.heights_mm):.0f} mm"
 
 
 def stacks_of(frames: Iterable[Frame]) -> list[Stack]:
-    """In order of series number. No stack mixes patients."""
+    """Sort frames into stacks, in order of series number. No stack mixes patients."""
     stacks = []
     for alike in _by_grid(frame for frame in frames if frame.is_slice):
         for numbered in _by_label(alike, lambda frame: frame.series_number):
@@ -67,7 +67,7 @@ def stacks_of(frames: Iterable[Frame]) -> list[Stack]:
 
 
 def widest_step_mm(steps_mm: np.ndarray) -> float:
-    """The most that is bridged between neighbours."""
+    """The widest gap between neighbouring slices that is still interpolated."""
     return max(MAX_GAP_MM, 2.1 * float(np.median(steps_mm)))
 
 

@@ -12,7 +12,10 @@ _SLICER_3_COLUMNS = "label,x,y,z,sel,vis"
 
 
 def fcsv_points(data: bytes) -> Iterator[LabelledPoint]:
-    """A file that names no coordinate system is LPS if it has a version line and RAS if not, as in Slicer."""
+    """Parse the points of a .fcsv file.
+
+    A file that names no coordinate system is LPS if it has a version line and RAS if not, as in Slicer.
+    """
     header: dict[str, str] = {}
     reader = csv.reader(io.StringIO(data.decode("utf-8-sig", errors="replace"), newline=""), skipinitialspace=True)
     for row in reader:

@@ -34,7 +34,10 @@ def itk_name(path: Path) -> str:
 
 
 def read_header(path: Path, image_io: str) -> sitk.ImageFileReader:
-    """A reader that knows the header, whose size has been checked. Naming the IO makes the suffix's case irrelevant."""
+    """Read an image's header.
+
+    A reader that knows the header, whose size has been checked. Naming the IO makes the suffix's case irrelevant.
+    """
     reader = sitk.ImageFileReader()
     reader.SetImageIO(image_io)
     reader.SetFileName(itk_name(path))
@@ -47,7 +50,7 @@ def read_header(path: Path, image_io: str) -> sitk.ImageFileReader:
 
 
 def read_voxels(reader: sitk.ImageFileReader) -> Volume:
-    """The rest of the file."""
+    """Read the voxels of a file whose header `read_header` has read."""
     source = f"'{reader.GetFileName()}'"
     try:
         image = reader.Execute()
@@ -59,7 +62,7 @@ def read_voxels(reader: sitk.ImageFileReader) -> Volume:
 
 
 def from_sitk(image: sitk.Image, source: str) -> Volume:
-    """A view of the voxels, not a copy. A colour picture turns grey."""
+    """Wrap a SimpleITK image as a volume, without copying. A colour picture turns grey."""
     size = image.GetSize()
     check_size(size, source)
     voxels = np.asarray(_Buffer(image)).reshape(*(*size, 1)[2::-1], -1)

@@ -15,7 +15,10 @@ _LABEL = re.compile(r"([CTLS]\d+) ?[-_\u2010-\u2015\u2212] ?(.+)")
 
 
 def parse_label(label: str) -> tuple[str, str]:
-    """`" l3 - ps"` gives `("L3", "PS")`. A free name has the level `""` and keeps its case."""
+    """Split a label into level and code.
+
+    `" l3 - ps"` gives `("L3", "PS")`. A free name has the level `""` and keeps its case.
+    """
     text = " ".join(label.split())
     match = _LABEL.fullmatch(text.upper())
     return (match[1], match[2]) if match and match[1] in LEVELS else ("", text)

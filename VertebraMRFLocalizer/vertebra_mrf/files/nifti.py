@@ -51,7 +51,7 @@ def pair_of(path: Path) -> tuple[Path, Path]:
 
 
 def read_nifti(path: Path) -> Volume:
-    """The volume, with a note if its header places it in two ways. NaN is kept."""
+    """Read a NIfTI file, with a note if its header places the volume in two ways. NaN is kept."""
     source, nibabel = f"'{path}'", _nibabel()
     header_path, voxel_path = pair_of(path)
     if missing := [part.name for part in (header_path, voxel_path) if not part.exists()]:

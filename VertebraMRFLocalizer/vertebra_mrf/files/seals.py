@@ -38,7 +38,10 @@ _COMMENTS: dict[str, tuple[Callable[[bytes], int], Callable[[bytes], bytes]]] = 
 
 
 def with_seal(path: Path, data: bytes) -> dict[Path, bytes]:
-    """The files to write. A format without comments, as CSV is, gets its seal in a hidden file beside it."""
+    """Add a seal to a file's contents, and give the files to write.
+
+    The files to write. A format without comments, as CSV is, gets its seal in a hidden file beside it.
+    """
     suffix = path.suffix.lower()
     if suffix not in _COMMENTS:
         return {path: data, _beside(path): _seal_of(data)}

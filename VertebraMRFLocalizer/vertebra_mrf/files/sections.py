@@ -17,7 +17,10 @@ _STRAY_MM = 8.0
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Coordinates are across, down and depth. Each row is a straight line, so the sheet cannot bulge round a point."""
+    """A smooth sheet, as a depth and a slope for each row of a picture.
+
+    Coordinates are across, down and depth. Each row is a straight line, so the sheet cannot bulge round a point.
+    """
 
     downs_mm: np.ndarray
     middle_mm: float
@@ -25,13 +28,16 @@ class Section:
     slopes: np.ndarray
 
     def depth_at(self, places_mm: np.ndarray) -> np.ndarray:
-        """Of (..., 2 or more) places."""
+        """Interpolate the sheet's depth at (..., 2 or more) places."""
         depths, slopes = (np.interp(places_mm[..., 1], self.downs_mm, row) for row in (self.depths_mm, self.slopes))
         return depths + slopes * (places_mm[..., 0] - self.middle_mm)
 
 
 def section_through(points_mm: np.ndarray) -> Section:
-    """The sheet that fits most of (n, 3) points. Those that it could reach only by a sharp bend are passed by."""
+    """Fit a smooth sheet to points.
+
+    The sheet that fits most of (n, 3) points. Those that it could reach only by a sharp bend are passed by.
+    """
     across, down, depth = points_mm.T
     count = int(min(np.ptp(down) // _KNOT_MM + 3, _MOST_KNOTS))
     downs, step = np.linspace(down.min() - _KNOT_MM, down.max() + _KNOT_MM, count, retstep=True)

@@ -11,7 +11,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def encode_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Output:
-    """None or an absent column is an empty cell; text never becomes a formula."""
+    """Encode rows as CSV. None or an absent column is an empty cell; text never becomes a formula."""
     text = io.StringIO(newline="")
     writer = csv.writer(text)
     writer.writerow(columns)

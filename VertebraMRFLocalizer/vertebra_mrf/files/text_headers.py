@@ -30,7 +30,7 @@ _MOST_DATA_FILES = 1 << 16
 
 
 def read_with_text_header(path: Path, image_io: str) -> Volume:
-    """The volume in millimetres, if its header states an orientation and its voxels are all there."""
+    """Read NRRD or MetaImage in millimetres, if the header states an orientation and the voxels are all there."""
     source, reader, header = f"'{path}'", read_header(path, image_io), _header_of(path)
     if math.prod(reader.GetSize()[2:]) > 1 and not _ORIENTED.search(header):
         raise no_orientation(source)

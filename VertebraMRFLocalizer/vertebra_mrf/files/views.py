@@ -37,7 +37,7 @@ class View:
     sides: tuple[str, str]
 
     def to_pixels(self, points_lps: np.ndarray) -> np.ndarray:
-        """(..., 2) x and y."""
+        """Project LPS points to (..., 2) x and y in the picture."""
         return (points_lps @ self.axes[:2].T - self.corner_mm) / self.pixel_mm
 
 

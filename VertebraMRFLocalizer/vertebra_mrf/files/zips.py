@@ -68,7 +68,7 @@ class Member:
 
 @contextmanager
 def members_of(path: Path) -> Iterator[list[Member]]:
-    """The files in order of name, without those that macOS adds. The table of contents is checked first."""
+    """List a zip's files by name, without those that macOS adds. The table of contents is checked first."""
     try:
         archive = zipfile.ZipFile(path)
     except _DAMAGE as error:

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Vectors along the last axis at length 1; a zero vector stays zero."""
+    """Normalise vectors along the last axis; a zero vector stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
@@ -16,7 +16,7 @@ def nearest_rotation(matrices: np.ndarray) -> np.ndarray:
 
 
 def flip_ras_lps(points: np.ndarray) -> np.ndarray:
-    """RAS to LPS or back, for (..., 3) points."""
+    """Convert (..., 3) points from RAS to LPS, or back."""
     return np.asarray(points, dtype=float) * (-1.0, -1.0, 1.0)
 
 

@@ -30,7 +30,7 @@ class Topology:
         return unit(self.smoothed(self._faces @ np.cross(b - a, c - a)))
 
     def smoothed(self, values: np.ndarray, rounds: int = 1) -> np.ndarray:
-        """(n, k) values, each moved halfway to the mean of its neighbours in each round."""
+        """Smooth (n, k) values over the mesh: each round moves one halfway to the mean of its neighbours."""
         for _ in range(rounds):
             values = values - 0.5 * (self._laplacian @ values) / self._degree
         return values
@@ -60,7 +60,7 @@ class Topology:
 
 
 def isosurface(volume: Volume, level: float) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices in LPS and triangles round the voxels above `level`, by surface nets (Gibson 1998).
+    """Extract vertices in LPS and triangles round the voxels above `level`, by surface nets (Gibson 1998).
 
     The surface is open where it meets the edge of the volume.
     """

@@ -9,7 +9,7 @@ _CHUNK_POINTS = 32_768  # the temporaries stay in the processor's cache
 
 
 def sample(volume: Volume, points_lps: np.ndarray, *, outside: float | None = None) -> np.ndarray:
-    """float32 values at (..., 3) points. Outside the scan: `outside`, or else the nearest voxel's value."""
+    """Interpolate float32 values at (..., 3) points. Outside the scan: `outside`, or the nearest voxel's value."""
     points = np.asarray(points_lps)
     values = sample_patches(volume, np.zeros((1, 3)), np.eye(3)[None], points.reshape(-1, 3), outside=outside)
     return values.reshape(points.shape[:-1])
@@ -18,7 +18,7 @@ def sample(volume: Volume, points_lps: np.ndarray, *, outside: float | None = No
 def sample_patches(
     volume: Volume, centres_lps: np.ndarray, axes: np.ndarray, offsets: np.ndarray, *, outside: float | None = None
 ) -> np.ndarray:
-    """(n, m) float32 values at `centres_lps[n] + axes[n] @ offsets[m]`, for (n, 3, 3) `axes` of any scale.
+    """Interpolate (n, m) float32 values at `centres_lps[n] + axes[n] @ offsets[m]`, for `axes` of any scale.
 
     With (n, 3, q) `axes` and (m, q) polynomial terms as `offsets`, the patches are bent as well.
     A volume that is a cropped view is copied on each call, so make it contiguous first when sampling often.
@@ -42,7 +42,7 @@ def sample_patches(
 
 
 def resample(volume: Volume, ijk_to_lps: np.ndarray, size_ijk: np.ndarray, *, outside: float | None = None) -> Volume:
-    """The volume on another grid, without smoothing: use `shrink` first if the new grid is much coarser."""
+    """Resample a volume on another grid, without smoothing: use `shrink` first if that is much coarser."""
     ni, nj, nk = map(int, size_ijk)
     plane_ijk = np.indices((1, nj, ni), np.float32).reshape(3, -1)[::-1].T
     slice_origins = ijk_to_lps[:3, 3] + np.outer(np.arange(nk), ijk_to_lps[:3, 2])
@@ -61,7 +61,7 @@ def resample_box(
     *,
     outside: float | None = None,
 ) -> Volume:
-    """An isotropic grid along the columns of `axes`, from `low_mm` to `high_mm` about a centre."""
+    """Resample on an isotropic grid along the columns of `axes`, from `low_mm` to `high_mm` about a centre."""
     size_ijk = np.floor((np.asarray(high_mm) - low_mm) / step_mm + 1e-6).astype(int) + 1
     return resample(volume, from_matvec(axes * step_mm, centre_lps + axes @ low_mm), size_ijk, outside=outside)
 

@@ -13,7 +13,7 @@ _SLAB_VOXELS = 1 << 21
 
 
 def shrink(volume: Volume, step_mm: float, *, value_range: tuple[float, float] | None = None) -> Volume:
-    """A contiguous float32 copy in which axes finer than `step_mm` are averaged down to about that step.
+    """Downsample the axes that are finer than `step_mm` by averaging, into a contiguous float32 copy.
 
     The new voxels fill the same box, so flipping an axis of the input flips the output and changes nothing else.
     It reads the input once, slab by slab, and clips to `value_range` on the way.

@@ -32,7 +32,10 @@ class Anchors:
 def learn_anchors(
     patch: GvfPatch, examples: Sequence[tuple[Flow, np.ndarray, Points]], code: str, rng: np.random.Generator
 ) -> Anchors:
-    """From each example's flow, (n, 3) interest points and landmarks. The landmark itself is an anchor too."""
+    """Collect the patches from which a landmark's place can be predicted.
+
+    From each example's flow, (n, 3) interest points and landmarks. The landmark itself is an anchor too.
+    """
     patches, offsets = [], []
     for flow, interest_lps, points in examples:
         if code in points:
@@ -48,23 +51,29 @@ def learn_anchors(
 def proposals(
     patch: GvfPatch, flow: Flow, interest_lps: np.ndarray, anchors: dict[str, Anchors]
 ) -> dict[str, np.ndarray]:
-    """By code, the (n, 3) place that each interest point proposes, from the most to the least like an anchor."""
+    """Predict each landmark's place from each interest point.
+
+    By code, the (n, 3) place that each interest point proposes, from the most to the least like an anchor.
+    """
     places = {code: np.empty((len(interest_lps), 3)) for code in anchors}
-    likeness = {code: np.empty(len(interest_lps)) for code in anchors}
+    similarity = {code: np.empty(len(interest_lps)) for code in anchors}
     for start in range(0, len(interest_lps), _CHUNK_POINTS):
         chunk = slice(start, start + _CHUNK_POINTS)
         rows, axes = _rows(patch, flow, interest_lps[chunk]), patch.axes(flow, interest_lps[chunk])
         for code, known in anchors.items():
             cosines = rows @ known.patches.T
-            likeness[code][chunk] = cosines.max(axis=1)
+            similarity[code][chunk] = cosines.max(axis=1)
             places[code][chunk] = (
                 interest_lps[chunk] + (axes @ known.offsets_mm[cosines.argmax(axis=1), :, None])[..., 0]
             )
-    return {code: places[code][np.argsort(-likeness[code], kind="stable")] for code in anchors}
+    return {code: places[code][np.argsort(-similarity[code], kind="stable")] for code in anchors}
 
 
 def climb(patch: GvfPatch, flow: Flow, points_lps: np.ndarray, mean_patch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The points after a few ever shorter steps uphill, and the cosine between their patches and `mean_patch`."""
+    """Refine points by hill climbing on their patches' similarity to the landmark's.
+
+    The points after a few ever shorter steps uphill, and the cosine between their patches and `mean_patch`.
+    """
     points, cosines = points_lps.copy(), _rows(patch, flow, points_lps) @ mean_patch
     for step_voxels in _CLIMB_VOXELS:
         for move in np.eye(3)[: flow.dimensions] * step_voxels * flow.step_mm:

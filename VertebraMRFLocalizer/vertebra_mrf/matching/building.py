@@ -23,7 +23,7 @@ _PRIOR_DEVIATION_MM = 4.0
 
 
 def build_sparse_model(examples: Sequence[MatchExample], settings: MatchSettings) -> SparseModel:
-    """A model of whichever codes the examples have."""
+    """Learn the descriptors, graph and edge geometry of whichever landmarks the examples have."""
     if not (examples := [example for example in examples if example.points_lps]):
         raise InputError("There are no landmarks to learn from; label at least one example.")
     point_descriptor, edge_descriptor = _descriptors_of(settings)
@@ -42,7 +42,7 @@ def build_sparse_model(examples: Sequence[MatchExample], settings: MatchSettings
         present = [(t, u) for t, u in edges if t in points and u in points]
         for t, u in present:
             offset = expected[u] - expected[t] if expected else np.zeros(3)
-            measures[t, u].append((points[t], points[u], directions[t], directions[u], offset))
+            measures[t, u].append(((points[t], points[u]), (directions[t], directions[u]), offset))
         if edge_descriptor and present:
             starts, ends = np.array([(points[t], points[u]) for t, u in present]).swapaxes(0, 1)
             rows = edge_descriptor.describe(edge_descriptor.field(volume), starts, ends)
@@ -54,8 +54,8 @@ def build_sparse_model(examples: Sequence[MatchExample], settings: MatchSettings
         return ModelObject(np.mean(appearance[code], axis=0), deviation)
 
     def compatibility_of(edge: tuple[str, str]) -> Compatibility:
-        rows = np.array(measures[edge])
-        geometry = fit_edge(rows[:, :2], rows[:, 2:4], rows[:, 4])
+        ends, directions, offsets = (np.array(column, float) for column in zip(*measures[edge], strict=True))
+        geometry = fit_edge(ends, directions, offsets)
         return Compatibility(edge, geometry, np.mean(along[edge], axis=0) if along[edge] else None)
 
     objects = {code: object_of(code) for code in codes}

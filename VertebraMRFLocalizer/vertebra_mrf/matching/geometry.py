@@ -11,7 +11,7 @@ _PRIOR_ANGLE = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Gaussian:
-    """In three dimensions: `whitening @ (x - mean)` has unit covariance."""
+    """A Gaussian in three dimensions: `whitening @ (x - mean)` has unit covariance."""
 
     mean: np.ndarray
     whitening: np.ndarray
@@ -23,7 +23,10 @@ class Gaussian:
 
 @dataclass(frozen=True, eq=False)
 class EdgeGeometry:
-    """Length and offset are what remains after the expected ones, if there are any. Angles are in radians."""
+    """The distributions of an edge's length, angles and offset.
+
+    Length and offset are what remains after the expected ones, if there are any. Angles are in radians.
+    """
 
     length_mm: tuple[float, float]
     start_angle: tuple[float, float]
@@ -32,14 +35,17 @@ class EdgeGeometry:
 
 
 def fit_gaussian(vectors: np.ndarray, prior_sigma: float) -> Gaussian:
-    """From (n, 3) vectors."""
+    """Fit a Gaussian to (n, 3) vectors, with a prior spread that counts as one example."""
     mean = vectors.mean(axis=0)
     covariance = ((vectors - mean).T @ (vectors - mean) + prior_sigma**2 * np.eye(3)) / len(vectors)
     return Gaussian(mean, np.linalg.inv(np.linalg.cholesky(covariance)))
 
 
 def fit_edge(ends_lps: np.ndarray, directions: np.ndarray, expected_offsets: np.ndarray) -> EdgeGeometry:
-    """From (n, 2, 3) starts and ends, the unit gradients there, and (n, 3) expected offsets, which may be zero."""
+    """Fit the Gaussians of an edge to its examples.
+
+    From (n, 2, 3) starts and ends, the unit gradients there, and (n, 3) expected offsets, which may be zero.
+    """
     offsets = ends_lps[:, 1] - ends_lps[:, 0]
     lengths = np.linalg.norm(offsets, axis=1)
     angles = _angles((directions * offsets[:, None]).sum(axis=2), lengths[:, None])

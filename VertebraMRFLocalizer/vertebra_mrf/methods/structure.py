@@ -10,7 +10,7 @@ from vertebra_mrf.matching.sparse_model import Match
 from vertebra_mrf.methods.protocol import Localizer, Request
 from vertebra_mrf.progress import Progress, silent
 
-_DOUBTFUL_LIKENESS = 0.5
+_WEAK_SIMILARITY = 0.5
 _GUESSED_NAME = 0.5  # at most, even if every example was of one level
 
 
@@ -38,7 +38,10 @@ class StructureLocalizer(ABC):
 
 
 def structure_of(match: Match, codes: tuple[str, ...], levels: Mapping[str, int], request: Request) -> Vertebra:
-    """Without a level in the request, it gets the commonest of `levels`, which counts the examples by level."""
+    """Turn a match into a vertebra, with its confidence and doubts.
+
+    Without a level in the request, it gets the commonest of `levels`, which counts the examples by level.
+    """
 
     def landmark(code: str) -> Landmark:
         position = as_point(match.points_lps[code]) if code in match.points_lps else None
@@ -46,17 +49,17 @@ def structure_of(match: Match, codes: tuple[str, ...], levels: Mapping[str, int]
             return Landmark(code, position, "placed", pinned=True)
         return Landmark(code, position, "predicted", match.posteriors.get(code))
 
-    likeness = sum(match.posteriors.values()) / len(codes)
+    similarity = sum(match.posteriors.values()) / len(codes)
     level = max(levels, key=levels.__getitem__)
     share = min(levels[level] / sum(levels.values()), _GUESSED_NAME) if level else 1.0
     if level and request.level:
         level, share = request.level, 1.0
     reasons = {
         "uncalibrated": True,
-        "weak-match": likeness < _DOUBTFUL_LIKENESS,
+        "weak-match": similarity < _WEAK_SIMILARITY,
         "points-not-found": len(match.points_lps) < len(codes),
         "undecided": not match.stages.decided,
         "level-not-counted": bool(level) and not request.level,
     }
     review_reasons = tuple(Doubt(kind) for kind, holds in reasons.items() if holds)
-    return Vertebra(level, tuple(map(landmark, codes)), likeness, share, review_reasons=review_reasons)
+    return Vertebra(level, tuple(map(landmark, codes)), similarity, share, review_reasons=review_reasons)

@@ -18,7 +18,7 @@ Deletions = list[tuple[np.ndarray, np.ndarray]]
 
 
 def solve_augmenting_dag(problem: Problem, tolerance: float) -> Solution:
-    """`tolerance` is the thesis's theta as a share of the qualities' range.
+    """Solve to arc consistency. `tolerance` is the thesis's theta as a share of the qualities' range.
 
     A wide tolerance gives long steps, so the work starts with one and narrows it. If several labels survive at a
     node, `labels` is the best labelling of the survivors.

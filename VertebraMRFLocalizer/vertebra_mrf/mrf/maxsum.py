@@ -15,7 +15,7 @@ _STALLED = 0.8  # a round that leaves this share of the gap and of the labels ha
 
 
 def solve_maxsum(problem: Problem) -> Solution:
-    """The best labelling, whose quality is then also the bound. It is `-inf` if every labelling is forbidden."""
+    """Find the best labelling, whose quality is also the bound. That is `-inf` if every labelling is forbidden."""
     order = _search_order(problem)
     labels, quality, floor = (0,) * len(order), -np.inf, -np.inf
     pending = [(Dual.of(problem, order), 0)]

@@ -51,18 +51,22 @@ def solve_cross_entropy(problem: Problem, rng: np.random.Generator) -> Solution:
 
 def _cross_entropy(problem: Problem, best: np.ndarray, part: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw labellings of `part`, and move each node's distribution towards those above the level (eq. 3.15)."""
-    chances = {t: np.full(len(problem.unary[t]), 1 / len(problem.unary[t])) for t in part}
+    distributions = {t: np.full(len(problem.unary[t]), 1 / len(problem.unary[t])) for t in part}
     for _ in range(_LEVELS):
         samples = np.repeat(best[:, None], _SAMPLES + 1, axis=1)  # the first column keeps the best so far
-        for t, chance in chances.items():
-            samples[t, 1:] = rng.permutation(np.repeat(np.arange(len(chance)), rng.multinomial(_SAMPLES, chance)))
+        for t, distribution in distributions.items():
+            samples[t, 1:] = rng.permutation(
+                np.repeat(np.arange(len(distribution)), rng.multinomial(_SAMPLES, distribution))
+            )
         qualities = _qualities(problem, samples)
         best = samples[:, qualities.argmax()]
         elite = np.argpartition(qualities, -_ELITE)[-_ELITE:]
         if qualities[elite].min() == qualities.max():
             break
-        for t, chance in chances.items():
-            chance += _SMOOTHING * (np.bincount(samples[t, elite], minlength=len(chance)) / _ELITE - chance)
+        for t, distribution in distributions.items():
+            distribution += _SMOOTHING * (
+                np.bincount(samples[t, elite], minlength=len(distribution)) / _ELITE - distribution
+            )
     return best
 
 

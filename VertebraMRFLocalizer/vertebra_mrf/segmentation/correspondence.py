@@ -40,7 +40,7 @@ def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def make_template(specimens: Sequence[Specimen], level: str, vertex_count: int) -> Template:
-    """The left half and its reflection of the most symmetric whole specimen near `level`."""
+    """Build a template from the most symmetric whole specimen near `level`: its left half, and that reflected."""
     ranked = sorted(specimens, key=lambda s: abs(usual_index(s.level) - usual_index(level)) + 200 * s.cut_share)[:6]
     specimen, (_, frame) = min(((s, _symmetry(s)) for s in ranked), key=lambda pair: pair[1][0])
     reach = np.abs(apply_affine(np.linalg.inv(frame), specimen.points_lps)).max(axis=0) + 4
@@ -62,7 +62,7 @@ def make_template(specimens: Sequence[Specimen], level: str, vertex_count: int) 
 
 
 def correspond(template: Template, specimens: Sequence[Specimen]) -> np.ndarray:
-    """(specimens, vertices, 3) positions in LPS of the template's vertices on each specimen.
+    """Register the template to each specimen, giving (specimens, vertices, 3) positions in LPS.
 
     Levels are taken outwards from the template's, each starting from the mean of the nearest level done, so that
     no single deformation is large.

@@ -19,7 +19,10 @@ _MAX_VERTICES = 600
 def edge_examples(
     image: Volume, mask: Volume, true_lps: np.ndarray, fitted: Shape, count: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Up to `count` features and targets of a vertebra whose vertices belong at `true_lps`, given the search's fit."""
+    """Make training examples for the edge network.
+
+    Up to `count` features and targets of a vertebra whose vertices belong at `true_lps`, given the search's fit.
+    """
     rows_each = np.clip(count // (_SCANS * _SURFACES), 1, _MAX_VERTICES)
     for n in range(_SCANS):
         scan = shrink_ct(image, 1.0, true_lps, _MARGIN_MM)

@@ -1,7 +1,7 @@
 """The last step: each vertex moves to the bone's edge, beyond what the shape modes can express.
 
 The strongest gradient is often the neighbour's cortex or a rib's. So a small network reads the image round the
-vertex's normal and gives the chance that this vertebra's own edge lies at each distance along it.
+vertex's normal and gives the probability that this vertebra's own edge lies at each distance along it.
 """
 
 from collections.abc import Sequence
@@ -36,14 +36,14 @@ _PATCH_MM = np.array(
 
 
 def fit_edges(image: Volume, network: Network, shape: Shape) -> np.ndarray:
-    """Vertices on the bone's edge. Those of which the network is unsure follow their neighbours."""
+    """Move the vertices onto the bone's edge. Those of which the network is unsure follow their neighbours."""
     topology, vertices = shape.model.topology, shape.vertices_lps
     for stiffness in _STIFFNESSES:
         normals = topology.normals(vertices)
-        chances = softmax(network(edge_features(image, shape, vertices, normals, slice(None))))[:, :-1]
-        found = chances.sum(axis=1) + 1e-6
-        distances = chances @ _DISTANCES_MM / found
-        variances = np.maximum(chances @ _DISTANCES_MM**2 / found - distances**2, 0)
+        probabilities = softmax(network(edge_features(image, shape, vertices, normals, slice(None))))[:, :-1]
+        found = probabilities.sum(axis=1) + 1e-6
+        distances = probabilities @ _DISTANCES_MM / found
+        variances = np.maximum(probabilities @ _DISTANCES_MM**2 / found - distances**2, 0)
         weights = image.contains(vertices) * found / (0.5 + variances)
         vertices = vertices + topology.displacement(normals * distances[:, None], normals, weights, stiffness, 0.05)
     return vertices
@@ -58,7 +58,7 @@ def edge_features(
 ) -> np.ndarray:
     """(rows, features): the image in a patch along each normal, and where on which vertebra that is.
 
-    The right side is read as in a mirror, so both sides teach the same thing.
+    The right side is read as in a mirror, so that one network serves both.
     """
     places = shape.model.mean(shape.level)[: len(vertices_lps)][rows]
     normals, side = normals[rows], np.where(places[:, :1] < 0, -1.0, 1.0)
@@ -86,7 +86,7 @@ def edge_targets(mask: Volume, vertices_lps: np.ndarray, normals: np.ndarray) ->
 def train_edges(
     features: Sequence[np.ndarray], targets_mm: Sequence[np.ndarray], rng: np.random.Generator, progress: Progress
 ) -> Network:
-    """The network has one class for each distance, and a last one for no edge in reach."""
+    """Train the edge network, which has a class for each distance and a last one for no edge in reach."""
     distances = np.concatenate(targets_mm).astype(np.float32)[:, None]
     shares = np.nan_to_num(np.maximum(1 - np.abs(distances - _DISTANCES_MM) / np.diff(_DISTANCES_MM)[0], 0))
     wanted = np.hstack([shares, np.isnan(distances)]).astype(np.float32)

@@ -77,7 +77,7 @@ def pyramid_round(volume: Volume, shapes: Sequence[Shape]) -> Pyramid:
 def fit_vertebrae(
     volume: Volume, appearance: AppearanceModel, vertebrae: Sequence[Vertebra], progress: Progress = silent
 ) -> tuple[Fit, ...]:
-    """A fit for each vertebra that `seed_shapes` can start."""
+    """Fit the appearance model to each vertebra that `seed_shapes` can start."""
     seeds = seed_shapes(appearance.regions, vertebrae)
     if not seeds:
         return ()

@@ -18,7 +18,7 @@ def empty_labels(grid: Volume) -> Volume:
 
 
 def label_map(grid: Volume, surfaces: Mapping[int, Surface]) -> Volume:
-    """Surfaces by label, filled on a grid. A voxel that two enclose goes to the one in which it lies deeper."""
+    """Rasterise surfaces into a label map. A voxel that two enclose goes to the one in which it lies deeper."""
     labels, trees = empty_labels(grid), {label: KDTree(vertices) for label, (vertices, _) in surfaces.items()}
     for label, (vertices, triangles) in surfaces.items():
         box = labels.crop(vertices, 0)

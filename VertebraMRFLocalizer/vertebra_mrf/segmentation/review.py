@@ -13,7 +13,7 @@ _MAX_OUTSIDE_SHARE = 0.1
 
 
 def fit_doubts(fit: Fit) -> tuple[Doubt, ...]:
-    """Why a person should look at this segment."""
+    """List the reasons why a person should look at this segment."""
     fitted = fit.searched.landmarks_lps
     gaps_mm = [np.linalg.norm(fitted[code] - at) for code, at in fit.vertebra.points_lps.items() if code in fitted]
     checks = {

@@ -13,11 +13,11 @@ from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, VertebraSeed
 
 _ROI_MARGIN_MM = 8.0
 _INSIDE_MM = 1.5
-_BACKGROUND_MM = (3.5, 9.0)
+_BACKGROUND_FROM_MM, _BACKGROUND_TO_MM = 3.5, 9.0
 
 
 def vertebra_seed(fit: Fit) -> VertebraSeed:
-    """Transform, box and surface, from the landmarks alone."""
+    """Derive a vertebra's transform, box and surface from its landmarks alone."""
     shape = fit.seed
     along = shape.vertices_lps @ shape.pose.axes
     low, high = along.min(axis=0) - _ROI_MARGIN_MM, along.max(axis=0) + _ROI_MARGIN_MM
@@ -40,10 +40,10 @@ def seed_labels(labels: Volume, fits: Sequence[Fit]) -> Volume:
     """
     seeds = empty_labels(labels)
     for fit in fits:
-        box, shell = _within(fit, _BACKGROUND_MM[1], seeds)
+        box, shell = _within(fit, _BACKGROUND_TO_MM, seeds)
         box.voxels_kji[shell] = BACKGROUND_LABEL
     for fit in fits:
-        box, near = _within(fit, _BACKGROUND_MM[0], seeds)
+        box, near = _within(fit, _BACKGROUND_FROM_MM, seeds)
         box.voxels_kji[near] = 0
     seeds.voxels_kji[labels.voxels_kji > 0] = 0
     for fit in fits:
@@ -55,7 +55,7 @@ def seed_labels(labels: Volume, fits: Sequence[Fit]) -> Volume:
 
 
 def _box(fit: Fit, grid: Volume) -> Volume:
-    return grid.crop(fit.vertices_lps, _BACKGROUND_MM[1])
+    return grid.crop(fit.vertices_lps, _BACKGROUND_TO_MM)
 
 
 def _within(fit: Fit, distance_mm: float, grid: Volume) -> tuple[Volume, np.ndarray]:

@@ -11,7 +11,7 @@ from vertebra_mrf.geometry.frames import rotations
 from vertebra_mrf.geometry.mesh import Topology
 from vertebra_mrf.geometry.pose import Pose
 
-_POSE_PARAMETERS = 7  # shift, turn and logarithm of the scale
+_PARAMETER_STARTS = (3, 6, 7)  # after the shift: the rotation, the logarithm of the scale, and the modes
 _LANDMARK_MM = 1.5
 _TURN_RADIANS = 0.4
 _LOG_SCALE = 0.1
@@ -19,7 +19,9 @@ _LOG_SCALE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class ShapeModel:
-    """Points are a mesh's vertices and then the landmarks `codes`, in millimetres.
+    """Mean shapes by level, and their modes of variation.
+
+    Points are a mesh's vertices and then the landmarks `codes`, in millimetres.
 
     `means` is (levels, points, 3), from the level whose `usual_index` is `first_index`. `modes` is (modes, points, 3).
     """
@@ -85,7 +87,10 @@ class Shape:
     def improved(
         self, landmarks_lps: Mapping[str, np.ndarray], curvature: np.ndarray | float = 0, slope: np.ndarray | float = 0
     ) -> "Shape":
-        """One Gauss-Newton step on the priors, the landmarks and a further cost, given by its normal equations."""
+        """Move the shape one step towards the landmarks and the image.
+
+        One Gauss-Newton step on the priors, the landmarks and a further cost, given by its normal equations.
+        """
         turn = np.cross(np.eye(3), (self.expected_axes.T @ self.pose.axes).T).sum(axis=0) / 2  # axis times sine
         state = np.r_[0, 0, 0, turn, np.log(self.pose.scale), self.coefficients]
         precision = np.r_[[1e-4] * 3, [_TURN_RADIANS**-2] * 3, _LOG_SCALE**-2, np.ones(len(self.coefficients))]
@@ -97,9 +102,9 @@ class Shape:
         step = np.linalg.solve(
             curvature + jacobian.T @ jacobian + np.diag(precision), slope + jacobian.T @ gaps - precision * state
         )
-        move = Pose(step[:3], rotations(step[None, 3:6])[0], np.exp(np.clip(step[6], -0.2, 0.2)))
-        coefficients = self.coefficients + step[_POSE_PARAMETERS:]
-        return Shape(self.model, self.level, self.pose.moved(move), coefficients, self.expected_axes)
+        shift, rotation, (log_scale,), modes = np.split(step, _PARAMETER_STARTS)
+        move = Pose(shift, rotations(rotation[None])[0], np.exp(np.clip(log_scale, -0.2, 0.2)))
+        return Shape(self.model, self.level, self.pose.moved(move), self.coefficients + modes, self.expected_axes)
 
     def warped_to(self, landmarks_lps: Mapping[str, np.ndarray]) -> "Shape":
         """The most likely shape that has these landmarks."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import STANDARD_CODES, mirrored_code
+from vertebra_mrf.anatomy.codes import STANDARD_CODES, are_corners, mirrored_code
 from vertebra_mrf.anatomy.levels import usual_index
 from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.geometry.volume import apply_affine
@@ -23,9 +23,9 @@ def train_shape(
     landmarks_lps: Sequence[Mapping[str, np.ndarray]],
     whole: np.ndarray,
 ) -> ShapeModel | None:
-    """From corresponding (n, vertices, 3) surfaces, or None if too few landmarks are known to give them a frame.
+    """Learn from corresponding (n, vertices, 3) surfaces. None if too few landmarks are known to give a frame.
 
-    Only the `whole` surfaces teach shape. Those with landmarks teach where on the mesh the landmarks lie.
+    Only the `whole` surfaces enter the modes. Those with landmarks fix where on the mesh the landmarks lie.
     """
     to_model = [similarity(surface, template.vertices) for surface in surfaces_lps]
     aligned = np.array([apply_affine(m, surface) for m, surface in zip(to_model, surfaces_lps, strict=True)])
@@ -35,7 +35,7 @@ def train_shape(
     codes = tuple(code for code in STANDARD_CODES if any(code in own for own in marks))
     if not codes or not whole.any():
         return None
-    points = np.concatenate([aligned, np.stack([_carried(aligned, marks, code) for code in codes], axis=1)], axis=1)
+    points = np.concatenate([aligned, np.stack([_transferred(aligned, marks, code) for code in codes], axis=1)], axis=1)
     points = points[np.tile(whole, 2)]
     pose = pose_of(dict(zip(codes, points.mean(axis=0)[-len(codes) :], strict=True)))
     if pose is None:
@@ -49,13 +49,13 @@ def train_shape(
     weights /= weights.sum(axis=1, keepdims=True)
     means, level_sizes = np.tensordot(weights, points, 1), (weights @ sizes)[:, None, None]
     residuals = (points - means[indices - indices.min()]) * level_sizes[indices - indices.min()]
-    means = (means - means[:, -len(codes) :][:, :4].mean(axis=1, keepdims=True)) * level_sizes
+    means = (means - means[:, -len(codes) :][:, are_corners(codes)].mean(axis=1, keepdims=True)) * level_sizes
     modes = principal_modes(residuals.reshape(len(points), -1), _MODES).reshape(-1, *points.shape[1:])
     triangles = template.topology.triangles.astype(np.uint16)
     return ShapeModel(int(indices.min()), codes, triangles, means.astype(np.float16), modes)
 
 
-def _carried(aligned: np.ndarray, marks: Sequence[Mapping[str, np.ndarray]], code: str) -> np.ndarray:
+def _transferred(aligned: np.ndarray, marks: Sequence[Mapping[str, np.ndarray]], code: str) -> np.ndarray:
     """A landmark on every shape: a fixed offset from the vertices that lie nearest to it where it is known."""
     known = [n for n, own in enumerate(marks) if code in own]
     points = np.array([marks[n][code] for n in known])

@@ -49,7 +49,10 @@ def texture_pyramid(volume: Volume, points_lps: np.ndarray) -> Pyramid:
 def texture_of(
     pyramid: Pyramid, resolution: int, vertices_lps: np.ndarray, normals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(samples,) values of zero mean and unit variance, and which of them lie in the scan."""
+    """Sample the image along a shape's normals.
+
+    (samples,) values of zero mean and unit variance, and which of them lie in the scan.
+    """
     rows = slice(None, None, _STRIDES[resolution])
     points = vertices_lps[rows, None] + normals[rows, None] * (STEPS_MM[resolution] * _OFFSETS[:, None])
     values = sample(pyramid.at(STEPS_MM[resolution]), points, outside=np.nan).ravel()
@@ -60,7 +63,7 @@ def texture_of(
 
 
 def train_texture(textures: Sequence[tuple[np.ndarray, np.ndarray]]) -> TextureModel:
-    """From results of `texture_of` at one resolution."""
+    """Learn the texture model of one resolution from results of `texture_of`."""
     values, seen = (np.array(column) for column in zip(*textures, strict=True))
     counts = np.maximum(seen.sum(axis=0), 1)
     mean = values.sum(axis=0) / counts
@@ -75,7 +78,7 @@ def train_texture(textures: Sequence[tuple[np.ndarray, np.ndarray]]) -> TextureM
 def search(
     pyramid: Pyramid, textures: Sequence[TextureModel], start: Shape, landmarks_lps: Mapping[str, np.ndarray]
 ) -> tuple[Shape, float]:
-    """The shape whose texture the model explains best, and the share of that texture's variance left unexplained.
+    """Find the shape whose texture the model explains best, and the share of variance left unexplained.
 
     Pose, shape and texture are solved together by Gauss-Newton, with the landmarks as a soft constraint.
     Samples that the model cannot explain, such as metal or contrast agent, lose their weight.

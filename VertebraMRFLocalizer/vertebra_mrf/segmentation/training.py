@@ -32,6 +32,7 @@ _REGIONS = {
 _WHOLE_CUT_SHARE = 0.03
 _EDGE_EXAMPLES = 450_000
 _UNMASKED_VERTEBRAE = 92
+_FEWEST_POINTS = 6  # to hold the fit of a vertebra that has no mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,8 @@ class _Example:
 
 
 @dataclass
-class _Lessons:
-    """What a region has been shown so far. `textures` has a list for each resolution."""
+class _TrainingSet:
+    """A region's examples so far. `textures` has a list for each resolution."""
 
     template: Template
     examples: list[_Example]
@@ -73,10 +74,10 @@ class _Lessons:
 def train_appearance(
     cases: Sequence[Case], *, extra_shapes: Sequence[PathLike] = (), seed: int = 0, progress: Progress = silent
 ) -> AppearanceModel | None:
-    """The model, or None if no case has a mask of a whole vertebra with its four corners placed.
+    """Train the model. None if no case has a mask of a whole vertebra with its four corners placed.
 
-    `extra_shapes` are label maps without a CT, which teach shape only. Cases without a mask are fitted by the model
-    of the others, and then teach texture and where the landmarks lie on the mesh.
+    `extra_shapes` are label maps without a CT, which add to the shape model only. Cases without a mask are fitted by
+    the model of the others, and then add to the texture model and to the landmarks' places on the mesh.
     """
     rng = np.random.default_rng(seed)
     named = [case for case in cases if any(vertebra.level for vertebra in case.vertebrae)]
@@ -87,25 +88,29 @@ def train_appearance(
     for n, labels in enumerate(_label_maps(masked, extra_shapes)):
         progress(0.1 * n / (len(masked) + len(extra_shapes)), "Reading masks")
         specimens += specimens_of(labels, n, rng)
-    lessons = _corresponded(specimens, masked, part(progress, 0.1, 0.3))
+    training_sets = _corresponded(specimens, masked, part(progress, 0.1, 0.3))
 
     for n, case in enumerate(masked):
         progress(0.3 + 0.05 * n / len(masked), "Learning texture")
-        own = [(lesson, example.vertices_lps) for lesson in lessons.values() for example in lesson.of_scan(n)]
+        own = [
+            (training_set, example.vertices_lps)
+            for training_set in training_sets.values()
+            for example in training_set.of_scan(n)
+        ]
         if own:
             pyramid = texture_pyramid(case.read_volume(), np.concatenate([vertices for _, vertices in own]))
-            for lesson, vertices in own:
-                lesson.add_texture(pyramid, vertices)
+            for training_set, vertices in own:
+                training_set.add_texture(pyramid, vertices)
 
-    regions = _regions(lessons)
-    examples = list(_edge_examples(masked, lessons, regions, rng, part(progress, 0.35, 0.55)))
+    regions = _regions(training_sets)
+    examples = list(_edge_examples(masked, training_sets, regions, rng, part(progress, 0.35, 0.55)))
     if not examples:
         return None
     features, targets = zip(*examples, strict=True)
     edges = train_edges(features, targets, rng, part(progress, 0.55, 0.7, "Learning the bone's edge"))
     unmasked = [case for case in named if case.mask_path is None]
-    _add_fitted(unmasked, lessons, AppearanceModel(regions, edges), rng, part(progress, 0.7, 1))
-    return AppearanceModel(_regions(lessons), edges)
+    _add_fitted(unmasked, training_sets, AppearanceModel(regions, edges), rng, part(progress, 0.7, 1))
+    return AppearanceModel(_regions(training_sets), edges)
 
 
 def _label_maps(masked: Sequence[Case], extra_shapes: Sequence[PathLike]) -> Iterator[Volume]:
@@ -113,9 +118,9 @@ def _label_maps(masked: Sequence[Case], extra_shapes: Sequence[PathLike]) -> Ite
     yield from (checked_labels(read_volume(path), str(path)) for path in extra_shapes)
 
 
-def _corresponded(specimens: Sequence[Specimen], masked: Sequence[Case], progress: Progress) -> dict[str, _Lessons]:
+def _corresponded(specimens: Sequence[Specimen], masked: Sequence[Case], progress: Progress) -> dict[str, _TrainingSet]:
     landmarks = {(n, vertebra.level): vertebra.points_lps for n, c in enumerate(masked) for vertebra in c.vertebrae}
-    lessons = {}
+    training_sets = {}
     for n, (name, (first, home, last, vertex_count)) in enumerate(_REGIONS.items()):
         progress(n / len(_REGIONS), "Matching the masks' surfaces")
         own = [s for s in specimens if usual_index(first) <= usual_index(s.level) <= usual_index(last)]
@@ -125,17 +130,17 @@ def _corresponded(specimens: Sequence[Specimen], masked: Sequence[Case], progres
                 _Example(s.level, surface, landmarks.get((s.scan, s.level), {}), s)
                 for s, surface in zip(own, correspond(template, own), strict=True)
             ]
-            lessons[name] = _Lessons(template, examples)
-    return lessons
+            training_sets[name] = _TrainingSet(template, examples)
+    return training_sets
 
 
-def _regions(lessons: Mapping[str, _Lessons]) -> dict[str, Region]:
-    return {name: region for name, lesson in lessons.items() if (region := lesson.region())}
+def _regions(training_sets: Mapping[str, _TrainingSet]) -> dict[str, Region]:
+    return {name: region for name, training_set in training_sets.items() if (region := training_set.region())}
 
 
 def _edge_examples(
     masked: Sequence[Case],
-    lessons: Mapping[str, _Lessons],
+    training_sets: Mapping[str, _TrainingSet],
     regions: Mapping[str, Region],
     rng: np.random.Generator,
     progress: Progress,
@@ -143,7 +148,7 @@ def _edge_examples(
     count = _EDGE_EXAMPLES // sum(len(case.vertebrae) for case in masked)
     for n, case in enumerate(masked):
         progress(n / len(masked), "Collecting examples of the bone's edge")
-        known = {e.level: e for name in regions for e in lessons[name].of_scan(n) if region_of(e.level) == name}
+        known = {e.level: e for name in regions for e in training_sets[name].of_scan(n) if region_of(e.level) == name}
         seeds = [(v, seed) for v, seed in seed_shapes(regions, case.vertebrae) if v.level in known]
         if not seeds:
             continue
@@ -157,15 +162,19 @@ def _edge_examples(
 
 def _add_fitted(
     unmasked: Sequence[Case],
-    lessons: Mapping[str, _Lessons],
+    training_sets: Mapping[str, _TrainingSet],
     appearance: AppearanceModel,
     rng: np.random.Generator,
     progress: Progress,
 ) -> None:
-    """A few vertebrae of each scan are enough, as those of one patient look alike. Doubtful fits teach nothing."""
+    """A few vertebrae of each scan are enough, as those of one patient look alike. Doubtful fits are left out."""
     for n, case in enumerate(unmasked[:_UNMASKED_VERTEBRAE]):
         progress(n / len(unmasked), "Learning texture from the scans without masks")
-        seeds = [(v, seed) for v, seed in seed_shapes(appearance.regions, case.vertebrae) if len(v.points_lps) >= 6]
+        seeds = [
+            (v, seed)
+            for v, seed in seed_shapes(appearance.regions, case.vertebrae)
+            if len(v.points_lps) >= _FEWEST_POINTS
+        ]
         seeds = [seeds[at] for at in rng.permutation(len(seeds))[: max(1, _UNMASKED_VERTEBRAE // len(unmasked))]]
         if not seeds:
             continue
@@ -173,6 +182,6 @@ def _add_fitted(
         for vertebra, seed in seeds:
             fit = fit_vertebra(pyramid, appearance, vertebra, seed)
             if not fit_doubts(fit):
-                lesson = lessons[region_of(vertebra.level)]
-                lesson.add_texture(pyramid, fit.vertices_lps)
-                lesson.examples.append(_Example(vertebra.level, fit.vertices_lps, vertebra.points_lps))
+                training_set = training_sets[region_of(vertebra.level)]
+                training_set.add_texture(pyramid, fit.vertices_lps)
+                training_set.examples.append(_Example(vertebra.level, fit.vertices_lps, vertebra.points_lps))

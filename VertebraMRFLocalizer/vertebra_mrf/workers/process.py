@@ -86,7 +86,7 @@ class Worker:
         return share, message
 
     def result(self) -> Any:
-        """Once it is no longer busy: what the task returned, or the `InputError` that it raised."""
+        """Once the task has ended, give what it returned, or raise the `InputError` that it raised."""
         if (self.folder / OUTCOME).exists():
             if isinstance(outcome := collect(self.folder / OUTCOME), InputError):
                 raise outcome

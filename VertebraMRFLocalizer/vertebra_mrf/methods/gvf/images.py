@@ -16,7 +16,10 @@ _MOST_VOXELS = 40_000_000  # about 3 GB
 
 
 def working_flow(volume: Volume, step_mm: float, mu: float, around_lps: np.ndarray | None = None) -> Flow:
-    """The flow on an upright isotropic grid: of the whole image, or only round (n, 3) points."""
+    """Resample an image and compute its gradient vector flow.
+
+    The flow on an upright isotropic grid: of the whole image, or only round (n, 3) points.
+    """
     if around_lps is not None:
         volume = volume.crop(around_lps, _MARGIN_VOXELS[2 if volume.is_2d else 3] * step_mm)
     low, high = volume.bounds_lps
@@ -34,6 +37,6 @@ def working_flow(volume: Volume, step_mm: float, mu: float, around_lps: np.ndarr
 
 
 def interest_points(flow: Flow, detector: InterestPoints) -> np.ndarray:
-    """(n, 3) points of the chosen detectors."""
+    """Detect (n, 3) interest points with the chosen detectors."""
     detectors = {"symmetry": symmetry_points, "harris": harris_corners}
     return np.vstack([find(flow) for name, find in detectors.items() if detector in (name, "both")])

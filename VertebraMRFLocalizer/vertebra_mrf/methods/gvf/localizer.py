@@ -24,8 +24,8 @@ from vertebra_mrf.progress import Progress, part, silent
 _CLICK_VOXELS = 8  # how far a landmark may be from where a click expects it,
 _CLICK_SHARE = 0.2  # plus this share of its distance from the centre
 _TILT_STEP_DEGREES = 12
-_CHANCE_LIKENESS = 0.28  # about what white noise reaches against anatomy
-_WEAKER = 0.7  # of the median likeness of a match's points
+_NOISE_SIMILARITY = 0.28  # about what white noise reaches against anatomy
+_WEAKER = 0.7  # of the median similarity of a match's points
 
 Regions = dict[str, tuple[np.ndarray, float]]
 """By code, the centre and radius of the ball in which the user's clicks expect a landmark."""
@@ -65,8 +65,8 @@ class GvfLocalizer(StructureLocalizer):
             )
             for n, turn in enumerate(turns)
         ]
-        match, seconds = max(matches, key=self._likeness), {"match": time.perf_counter() - started}
-        if self._likeness(match) < _CHANCE_LIKENESS and not request.pins_lps:
+        match, seconds = max(matches, key=self._similarity), {"match": time.perf_counter() - started}
+        if self._similarity(match) < _NOISE_SIMILARITY and not request.pins_lps:
             return Localization((), ("Nothing in the image resembles the model's examples.",), seconds=seconds)
         found = structure_of(match, self.codes, self.levels, request)
         return Localization((found,), stages=(match.stages,), seconds=seconds)
@@ -114,7 +114,7 @@ class GvfLocalizer(StructureLocalizer):
         stages = replace(match.stages, candidates_lps=all_moved(match.stages.candidates_lps, back), matched_lps=points)
         return replace(match, points_lps=points, stages=stages)
 
-    def _likeness(self, match: Match) -> float:
+    def _similarity(self, match: Match) -> float:
         """The mean cosine between the match's patches and the examples'. A missing point counts 0 and a pin 1."""
         return sum(match.posteriors.values()) / len(self.codes)
 
@@ -143,10 +143,10 @@ class GvfLocalizer(StructureLocalizer):
         for code, points in proposals(patch, flow, interest_lps, self.anchors).items():
             if regions:
                 points = points[np.linalg.norm(points - regions[code][0], axis=1) <= regions[code][1]]
-            points, likeness = climb(patch, flow, points[: settings.candidates], self.anchors[code].mean_patch)
-            kept = volume.contains(points) & (likeness > settings.min_posterior)
-            kept &= _is_best_nearby(points, likeness * kept, max(settings.candidate_spacing_mm, self.step_mm / 2))
-            candidates[code] = Candidates(points[kept], likeness[kept].clip(max=1).astype(float))
+            points, similarity = climb(patch, flow, points[: settings.candidates], self.anchors[code].mean_patch)
+            kept = volume.contains(points) & (similarity > settings.min_posterior)
+            kept &= _is_best_nearby(points, similarity * kept, max(settings.candidate_spacing_mm, self.step_mm / 2))
+            candidates[code] = Candidates(points[kept], similarity[kept].clip(max=1).astype(float))
         return candidates
 
     def _without_cut_off(self, match: Match, volume: Volume, pins: Points) -> Match:
@@ -156,9 +156,9 @@ class GvfLocalizer(StructureLocalizer):
         centre = np.median([point - self.shape_mm[code] for code, point in match.points_lps.items()], axis=0)
         weak = _WEAKER * np.median(list(match.posteriors.values()))
         posteriors = {
-            code: likeness
-            for code, likeness in match.posteriors.items()
-            if code in pins or likeness >= weak or volume.contains(centre + self.shape_mm[code])
+            code: similarity
+            for code, similarity in match.posteriors.items()
+            if code in pins or similarity >= weak or volume.contains(centre + self.shape_mm[code])
         }
         return replace(match, points_lps={code: match.points_lps[code] for code in posteriors}, posteriors=posteriors)
 

@@ -23,7 +23,7 @@ def flattening(volume: Volume) -> np.ndarray:
 
 
 def onto_image(volume: Volume, points_lps: np.ndarray) -> np.ndarray:
-    """(..., 3) points dropped onto a 2D image's plane; in 3D they stay."""
+    """Project (..., 3) points onto a 2D image's plane; in 3D they stay."""
     flat = flattening(volume)
     return apply_affine(np.linalg.inv(flat), apply_affine(flat, points_lps) * (1, 1, not volume.is_2d))
 

@@ -26,7 +26,7 @@ _VOXELS_PER_SIZE = {2: 21, 3: 14}
 def train_gvf(
     cases: Sequence[Case], overrides: Mapping[str, Any] | None = None, seed: int = 0, progress: Progress = silent
 ) -> GvfLocalizer:
-    """Each labelled vertebra is an example, or else each image's set of freely named points."""
+    """Train on each labelled vertebra as an example, or else on each image's set of freely named points."""
     settings = GVF_SETTINGS.updated(overrides)
     if settings.patch_frame != "upright" and "offset_weight" not in (overrides or {}):
         settings = settings.updated({"offset_weight": 0, "length_weight": 0.7})  # an offset would forbid rotation

@@ -43,10 +43,12 @@ def clicked_centre(vertebra: Vertebra, rng: np.random.Generator) -> np.ndarray:
 
 
 def crop_example(crop: Volume, vertebra: Vertebra, others: Sequence[Vertebra], codes: tuple[str, ...]) -> MatchExample:
-    """A complete vertebra in its crop. The same landmarks of its neighbours, labelled or not, are no negatives."""
+    """Make a training example of a vertebra.
+
+    A complete vertebra in its crop. The same landmarks of its neighbours, labelled or not, are no negatives.
+    """
     points = vertebra.points_lps
-    ps, as_, pi, ai = (points[code] for code in CORNERS)
-    one_level = _BODY_HEIGHTS_PER_LEVEL * (ps + as_ - pi - ai) / 2
+    one_level = _BODY_HEIGHTS_PER_LEVEL * (points["PS"] + points["AS"] - points["PI"] - points["AI"]) / 2
     present = {code: points[code] for code in codes if code in points}
     unknown = {}
     for code, point in present.items():
@@ -59,8 +61,8 @@ def crop_example(crop: Volume, vertebra: Vertebra, others: Sequence[Vertebra], c
     return MatchExample(crop, present, unknown_lps=unknown)
 
 
-def varied(example: MatchExample, rng: np.random.Generator) -> MatchExample:
-    """The example as another patient might show it: turned, resized, of other density, and half the time mirrored."""
+def augmented(example: MatchExample, rng: np.random.Generator) -> MatchExample:
+    """Augment an example: rotate, resize, change the bone's density, and mirror it half the time."""
     crop, mirrored = example.volume, rng.random() < 0.5
     linear = rotations(rng.normal(0, 0.1, (1, 3)))[0] * rng.uniform(0.9, 1.1, 3) * (-1 if mirrored else 1, 1, 1)
     centre = np.mean([example.points_lps[code] for code in CORNERS], axis=0)

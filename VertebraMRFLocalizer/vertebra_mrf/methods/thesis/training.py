@@ -15,7 +15,7 @@ from vertebra_mrf.matching.building import build_sparse_model
 from vertebra_mrf.matching.examples import MatchExample
 from vertebra_mrf.matching.matcher import LandmarkDetector, Matcher, train_landmark_detectors
 from vertebra_mrf.matching.settings import MatchSettings
-from vertebra_mrf.methods.thesis.crops import clicked_centre, crop_at, crop_example, is_complete, varied
+from vertebra_mrf.methods.thesis.crops import augmented, clicked_centre, crop_at, crop_example, is_complete
 from vertebra_mrf.methods.thesis.localizer import ThesisLocalizer
 from vertebra_mrf.methods.thesis.settings import THESIS_SETTINGS
 from vertebra_mrf.progress import Progress, part, silent
@@ -57,9 +57,9 @@ def train_thesis(
 def train_thesis_detectors(
     examples: Sequence[MatchExample], settings: MatchSettings, rng: np.random.Generator, progress: Progress = silent
 ) -> tuple[LandmarkDetector, ...]:
-    """Detectors from the crops and varied copies of them, as a dozen vertebrae alone are too few for a tree."""
+    """Train on the crops and augmented copies of them, as a dozen vertebrae alone are too few for a tree."""
     copies = min(_ENOUGH_CROPS, _CROPS_PER_VERTEBRA * len(examples)) - len(examples)
     originals = np.resize(rng.permutation(len(examples)), max(copies, 0)).tolist()
     return train_landmark_detectors(
-        [*examples, *(varied(examples[n], rng) for n in originals)], settings, rng, progress
+        [*examples, *(augmented(examples[n], rng) for n in originals)], settings, rng, progress
     )

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     from vertebra_mrf.demo import synthetic_spine as synthetic_spine
     from vertebra_mrf.errors import InputError as InputError
     from vertebra_mrf.evaluation.summary import Evaluation as Evaluation
+    from vertebra_mrf.files.dataset import Case as Case
+    from vertebra_mrf.files.dataset import CaseSummary as CaseSummary
     from vertebra_mrf.files.dataset import inspect_dataset as inspect_dataset
+    from vertebra_mrf.files.dataset import read_dataset as read_dataset
     from vertebra_mrf.files.images import read_volume as read_volume
     from vertebra_mrf.files.images import write_volume as write_volume
     from vertebra_mrf.files.markups import read_landmarks as read_landmarks
@@ -31,6 +34,9 @@ if TYPE_CHECKING:
     from vertebra_mrf.measurements.results import Measurements as Measurements
     from vertebra_mrf.methods.model import Model as Model
     from vertebra_mrf.methods.model import load_model as load_model
+    from vertebra_mrf.mrf.problem import Problem as Problem
+    from vertebra_mrf.mrf.problem import Solution as Solution
+    from vertebra_mrf.mrf.solvers import solve as solve
     from vertebra_mrf.segmentation.results import Seeds as Seeds
     from vertebra_mrf.segmentation.results import Segmentation as Segmentation
     from vertebra_mrf.segmentation.results import SegmentedVertebra as SegmentedVertebra
@@ -52,12 +58,14 @@ else:
         "demo": "synthetic_spine",
         "errors": "InputError",
         "evaluation.summary": "Evaluation",
-        "files.dataset": "inspect_dataset",
+        "files.dataset": "Case CaseSummary inspect_dataset read_dataset",
         "files.images": "read_volume write_volume",
         "files.markups": "read_landmarks write_landmarks",
         "geometry.volume": "Volume",
         "measurements.results": "Measurements",
         "methods.model": "Model load_model",
+        "mrf.problem": "Problem Solution",
+        "mrf.solvers": "solve",
         "segmentation.results": "Seeds Segmentation SegmentedVertebra VertebraSeed",
         "segmenting": "make_seeds segment",
     }

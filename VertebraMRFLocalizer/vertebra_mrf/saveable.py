@@ -1,9 +1,14 @@
 """The `save` method of every result."""
 
-import os
-from typing import Any
+from __future__ import annotations
 
-import vertebra_mrf
+import os
+from typing import TYPE_CHECKING, Any
+
+import vertebra_mrf  # the formats lie above the results, so they are reached only when called
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
 
 
 class Saveable:
@@ -11,11 +16,9 @@ class Saveable:
         self: Any,
         path: str | os.PathLike[str],
         *,
-        image: Any = None,
+        image: str | os.PathLike[str] | sitk.Image | vertebra_mrf.Volume | None = None,
         series: str | None = None,
         overwrite: bool = False,
     ) -> None:
-        """Write this result in the format of the path's suffix."""
-        vertebra_mrf.save(
-            self, path, image=image, series=series, overwrite=overwrite
-        )  # the formats lie above the results
+        """Write this result in the format that the path's suffix names, as `vertebra_mrf.save` describes."""
+        vertebra_mrf.save(self, path, image=image, series=series, overwrite=overwrite)

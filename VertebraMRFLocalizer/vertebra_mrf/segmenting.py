@@ -26,9 +26,35 @@ def segment(
     series: str | None = None,
     progress: Progress = silent,
 ) -> Segmentation:
-    """A mask for each vertebra of a CT, or for each that `landmarks` has. Finding none gives an empty result.
+    """Make a mask for each vertebra of a CT.
 
-    `model` defaults to the bundled one. `series` chooses among the series of a DICOM folder.
+    Parameters
+    ----------
+    image : path, SimpleITK.Image or Volume
+        The scan, as `read_volume` takes it.
+    landmarks : Localization or path, optional
+        Only these vertebrae are fitted. By default the scan is localised first. Another scan's are refused.
+    model : Model or path, optional
+        The bundled one by default.
+    series : str, optional
+        Which series of a DICOM source: an id such as ``"3"``, or ``"largest"``.
+    progress : callable, optional
+        Called with the share done (0 to 1) and a message. It cancels the work by raising.
+
+    Returns
+    -------
+    Segmentation
+        One label map on the CT's grid. It has no vertebrae if none is found.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> ct = vertebra_mrf.synthetic_spine()
+    >>> only_l1 = vertebra_mrf.Localization(vertebra_mrf.localize(ct).vertebrae[4:5])
+    >>> masks = vertebra_mrf.segment(ct, only_l1)
+    >>> [(vertebra.level, vertebra.label) for vertebra in masks.vertebrae]
+    [('L1', 20)]
+    >>> masks.save("ct.seg.nrrd")
     """
     return fit_scan(image, landmarks, model, series=series, progress=progress).segmentation()
 
@@ -41,7 +67,36 @@ def make_seeds(
     series: str | None = None,
     progress: Progress = silent,
 ) -> Seeds:
-    """Transforms, boxes, surfaces and seed segments for another tool. The arguments are those of `segment`."""
+    """Make transforms, boxes, surfaces and seed segments that start another segmentation tool.
+
+    Parameters
+    ----------
+    image : path, SimpleITK.Image or Volume
+        The scan, as `read_volume` takes it.
+    landmarks : Localization or path, optional
+        Only these vertebrae are fitted. By default the scan is localised first. Another scan's are refused.
+    model : Model or path, optional
+        The bundled one by default.
+    series : str, optional
+        Which series of a DICOM source: an id such as ``"3"``, or ``"largest"``.
+    progress : callable, optional
+        Called with the share done (0 to 1) and a message. It cancels the work by raising.
+
+    Returns
+    -------
+    Seeds
+        A label map of seeds on the CT's grid, and where each vertebra lies.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> ct = vertebra_mrf.synthetic_spine()
+    >>> only_l1 = vertebra_mrf.Localization(vertebra_mrf.localize(ct).vertebrae[4:5])
+    >>> seeds = vertebra_mrf.make_seeds(ct, only_l1)
+    >>> seeds.vertebrae[0].model_to_lps.shape
+    (4, 4)
+    >>> seeds.save("seeds")
+    """
     return fit_scan(image, landmarks, model, series=series, progress=progress).seeds()
 
 
@@ -53,7 +108,7 @@ def fit_scan(
     series: str | None = None,
     progress: Progress = silent,
 ) -> FittedScan:
-    """The work that `segment` and `make_seeds` share, with each vertebra's surface after every stage."""
+    """Do the work that `segment` and `make_seeds` share, keeping each vertebra's surface after every stage."""
     model = load_model(model)
     given = landmarks if landmarks is None or isinstance(landmarks, Localization) else read_landmarks(landmarks)
     volume = read_volume(image, series=series)
@@ -66,7 +121,7 @@ def fit_scan(
 
 
 def fit_landmarks(volume: Volume, localization: Localization, model: Model, progress: Progress = silent) -> FittedScan:
-    """From landmarks that are known to be this scan's."""
+    """Fit surfaces to landmarks that are known to be this scan's."""
     require_ct(volume)
     appearance, notes = _appearance_of(model)
     if localization.vertebrae and not any(vertebra.level for vertebra in localization.vertebrae):

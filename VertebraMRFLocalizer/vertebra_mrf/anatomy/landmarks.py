@@ -8,6 +8,7 @@ import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS
 from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
+from vertebra_mrf.anatomy.levels import parse_level
 from vertebra_mrf.saveable import Saveable
 
 Point = tuple[float, float, float]
@@ -21,9 +22,22 @@ def as_point(position: np.ndarray) -> Point:
 
 @dataclass(frozen=True)
 class Landmark:
-    """One point. `code` is such as `"PS"`, or a free name. A missing point has no position.
+    """One point of a vertebra, or of other anatomy.
 
-    A predicted corner `at_border` of the scan may truly lie beyond it, so nothing is measured from it.
+    Attributes
+    ----------
+    code : str
+        Such as ``"PS"``, or a free name.
+    position_lps : tuple of 3 floats, or None
+        In millimetres. None for a missing point.
+    origin : {"placed", "accepted", "predicted"}
+        Whether a person placed it, a person accepted a prediction, or nobody has confirmed it.
+    confidence : float or None
+        The probability that a prediction is within 4 mm. The ``thesis`` and ``gvf`` presets give only a likeness.
+    pinned : bool
+        Whether `refit` keeps it where it is.
+    at_border : bool
+        A predicted corner at the scan's border may truly lie beyond it, so nothing is measured from it.
     """
 
     code: str
@@ -36,10 +50,24 @@ class Landmark:
 
 @dataclass(frozen=True)
 class Vertebra:
-    """The landmarks of one level. Free-named points of other anatomy form one entry whose level is `""`.
+    """The landmarks of one level, and how far to trust them.
 
-    `confidence` is the chance that the points are right, and `level_confidence` that the name is.
-    `pose_centre_lps` is the localiser's estimate of the body's centre, which exists even when corners are missing.
+    Attributes
+    ----------
+    level : str
+        Such as ``"L3"``; an unknown one raises `InputError`. Freely named points form one entry of the level ``""``.
+    landmarks : tuple of Landmark
+        Missing points are among them.
+    confidence : float
+        The probability that the points are within 4 mm on average.
+    level_confidence : float
+        The probability that the name is right.
+    runner_up_level : str or None
+        The next likeliest name.
+    review_reasons : tuple of Doubt
+        Why a person should look at it.
+    pose_centre_lps : tuple of 3 floats, or None
+        The localiser's estimate of the body's centre, which exists even when corners are missing.
     """
 
     level: str
@@ -51,21 +79,27 @@ class Vertebra:
     pose_centre_lps: Point | None = None
 
     def __post_init__(self) -> None:
+        if self.level:
+            object.__setattr__(self, "level", parse_level(self.level))
         object.__setattr__(self, "review_reasons", as_doubts(self.review_reasons))
 
     @property
     def needs_review(self) -> bool:
+        """Whether there is any reason for review."""
         return bool(self.review_reasons)
 
     @property
     def level_doubts(self) -> tuple[Doubt, ...]:
+        """The reasons for review that concern its name."""
         return tuple(doubt for doubt in self.review_reasons if doubt.is_about_level)
 
     @property
     def point_doubts(self) -> tuple[Doubt, ...]:
+        """All other reasons for review."""
         return tuple(doubt for doubt in self.review_reasons if not doubt.is_about_level)
 
     def has_doubt(self, kind: str) -> bool:
+        """Tell whether a reason for review is of this kind, such as `"off-bone"`."""
         return any(doubt.kind == kind for doubt in self.review_reasons)
 
     @property
@@ -75,7 +109,7 @@ class Vertebra:
 
     @property
     def origins(self) -> list[Origin]:
-        """Of each point that is not missing."""
+        """The origin of each point that is not missing."""
         return [mark.origin for mark in self.landmarks if mark.position_lps is not None]
 
     @property
@@ -88,14 +122,15 @@ class Vertebra:
         return np.mean(corners or list(points.values()), axis=0) if points else None
 
     def label(self, code: str) -> str:
+        """Give the label of one of its points, such as `"L3-PS"` for `"PS"`."""
         return f"{self.level}-{code}" if self.level else code
 
     def with_reasons(self, reasons: Iterable[Doubt]) -> "Vertebra":
-        """With further reasons for review."""
+        """Return a copy with further reasons for review."""
         return replace(self, review_reasons=(*self.review_reasons, *reasons))
 
     def with_unpinned_from(self, solved: "Vertebra") -> "Vertebra":
-        """`solved`, but with this one's order of points, its pinned points and any that `solved` lacks."""
+        """Return `solved` with this one's order of points, its pinned points and any that `solved` lacks."""
         fresh = {mark.code: mark for mark in solved.landmarks}
         pairs = [(mark, fresh.pop(mark.code, mark)) for mark in self.landmarks]
         return replace(solved, landmarks=(*(old if old.pinned else new for old, new in pairs), *fresh.values()))
@@ -115,9 +150,20 @@ class MatchStages:
 
 @dataclass(frozen=True)
 class Localization(Saveable):
-    """A scan's vertebrae from head to foot, with `notes` that the user should read.
+    """A scan's landmarks, as `localize` and `read_landmarks` give them.
 
-    `stages` has an entry per vertebra, in the same order. `seconds` is the time of each stage.
+    Attributes
+    ----------
+    vertebrae : tuple of Vertebra
+        From head to foot.
+    notes : tuple of str
+        What the user should know about the whole scan, such as a doubtful header.
+    stages : tuple
+        For each vertebra, the MRF's candidates, graph and match before refinement. Files do not keep them.
+    seconds : mapping of str to float
+        The time that each stage took.
+    is_untouched : bool
+        Whether it is the localiser's own result. Only then may a later run replace its landmark file.
     """
 
     vertebrae: tuple[Vertebra, ...]
@@ -127,7 +173,7 @@ class Localization(Saveable):
     is_untouched: bool = field(default=False, init=False, compare=False, repr=False)
 
     def as_untouched(self) -> "Localization":
-        """A copy that counts as the localiser's own result. Any changed copy of that is somebody's work again."""
+        """Return a copy that counts as the localiser's own result. A changed copy of that is somebody's work again."""
         untouched = replace(self)
         object.__setattr__(untouched, "is_untouched", True)
         return untouched

@@ -28,12 +28,41 @@ class _Count:
 
 
 def rename(localization: Localization, index: int, level: str) -> Localization:
-    """Call vertebra `index` `level`, and count up and down from it. No point is moved or dropped.
+    """Give one vertebra a level, and count the others up and down from it.
 
+    Parameters
+    ----------
+    localization : Localization
+        The vertebrae to rename.
+    index : int
+        The vertebra's place in ``localization.vertebrae``, from 0.
+    level : str
+        Its name, such as ``"L3"``.
+
+    Returns
+    -------
+    Localization
+        The same points under their new names.
+
+    Raises
+    ------
+    InputError
+        If no count of vertebrae fits the name.
+
+    Notes
+    -----
     C2, the first and last ribs and the sacrum stay where they were found, unless it is this vertebra that changes
-    sides. If that takes 11 or 13 thoracic or 4 or 6 lumbar vertebrae, the place is marked for review; if no count
-    fits, the name is refused. Ribs beside a doubtful name fix nothing. A gap for a hidden vertebra stays a gap.
-    Names beyond a gap or a mark stay as doubtful as they were.
+    sides. If that takes 11 or 13 thoracic or 4 or 6 lumbar vertebrae, the place is marked for review. Ribs beside a
+    doubtful name fix nothing. A gap for a hidden vertebra stays a gap. Names beyond a gap or a mark stay as doubtful
+    as they were.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> found = vertebra_mrf.localize(vertebra_mrf.synthetic_spine())
+    >>> renamed = vertebra_mrf.rename(found, 4, "T13")  # it was L1
+    >>> [vertebra.level for vertebra in renamed.vertebrae][3:]
+    ['T12', 'T13', 'L1', 'L2', 'L3', 'L4', 'S1']
     """
     level = parse_level(level)
     vertebrae = list(localization.vertebrae)

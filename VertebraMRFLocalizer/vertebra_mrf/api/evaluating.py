@@ -31,9 +31,39 @@ def evaluate(
     landmarks_to: PathLike | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Errors of `model` (the bundled one if None), or with `folds` of models trained anew, split by patient.
+    """Measure a model's errors on labelled scans, or cross-validate a way of training.
 
-    `landmarks_to` is a folder for each scan's result. The other options are those of `train`.
+    Parameters
+    ----------
+    dataset : path or sequence of Case
+        A folder of scans, each with its landmark file, or some of the cases that `read_dataset` gives.
+    model : Model or path, optional
+        The bundled one by default.
+    folds : int, optional
+        Test no given model, but train this many, each without the patients that it is tested on.
+    preset, seed, settings, shapes, cache : optional
+        How the folds' models are trained, as in `train`.
+    levels : str, optional
+        The only levels that are scored, and that the folds' models learn, such as ``"L1-L5"``.
+    landmarks_to : path, optional
+        A folder for each scan's result.
+    progress : callable, optional
+        Called with the share done (0 to 1) and a message. It cancels the work by raising.
+
+    Returns
+    -------
+    Evaluation
+        The errors by level and region, and each vertebra's outcome.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> ct = vertebra_mrf.synthetic_spine()
+    >>> vertebra_mrf.write_volume("dataset/a.nrrd", ct)
+    >>> vertebra_mrf.localize(ct).save("dataset/a.mrk.json")
+    >>> overall = vertebra_mrf.evaluate("dataset", levels="L1-L5").rows()[-1]
+    >>> overall["group"], overall["vertebrae"], overall["missed"]
+    ('all', 5, 0)
     """
     if folds is not None and model is not None:
         raise InputError("Cross-validation trains its own models; give a model or folds, not both.")

@@ -12,7 +12,30 @@ from vertebra_mrf.measurements.run import measure_landmarks
 def measure(
     landmarks: Localization | PathLike, image: ImageSource | None = None, *, series: str | None = None
 ) -> Measurements:
-    """Heights, discs, angles and, if `image` is a CT, density. Whatever needs a missing point is None."""
+    """Measure heights, discs, angles and bone density from landmarks.
+
+    Parameters
+    ----------
+    landmarks : Localization or path
+        A result, or a .mrk.json or .fcsv file.
+    image : path, SimpleITK.Image or Volume, optional
+        Their scan, which density needs. Landmarks that do not fit it are marked for review, or refused if most do not.
+    series : str, optional
+        Which series of a DICOM source: an id such as ``"3"``, or ``"largest"``.
+
+    Returns
+    -------
+    Measurements
+        A value that needs a missing or impossible point is None.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> ct = vertebra_mrf.synthetic_spine()
+    >>> measurements = vertebra_mrf.measure(vertebra_mrf.localize(ct), ct)
+    >>> 20 < measurements.value("L1", "posterior_height") < 30
+    True
+    """
     localization = landmarks if isinstance(landmarks, Localization) else read_landmarks(landmarks)
     if image is None:
         return measure_landmarks(localization)

@@ -30,20 +30,45 @@ def train(
     with_demo: bool = False,
     progress: Progress = silent,
 ) -> Model:
-    """Train on a folder of labelled scans or on cases of one, and write the model to `output` if that is given.
+    """Build a model from labelled scans.
 
     Parameters
     ----------
-    levels
-        Such as ``"L1-L5"``: the only levels whose points are learned and reported.
-    settings
-        Values by name for `matching.settings.MatchSettings`, in place of the preset's.
-    shapes
+    dataset : path or sequence of Case
+        A folder of scans, each with its landmark file, or some of the cases that `read_dataset` gives.
+    output : path, optional
+        Where to write the model. An earlier model there is replaced, and any other file is refused.
+    preset : {"default", "thesis", "gvf"}, optional
+        For whole spines in CT; the thesis's method as published; or for any anatomy in 2D or 3D.
+    levels : str, optional
+        The only levels whose points are learned and reported, such as ``"L1-L5"`` or ``"C7,T10-L2"``.
+    seed : int, optional
+        The same seed gives the same model, with the same libraries, processor and number of threads.
+    settings : mapping, optional
+        Settings of the MRF by name, in place of the preset's.
+    shapes : path, optional
         A folder of further label maps without CT, for the segmentation's shape model.
-    cache
+    cache : path, optional
         A folder in which finished stages are kept and found again.
-    with_demo
+    with_demo : bool, optional
         Also store the mean patches that the demo's spine is made of.
+    progress : callable, optional
+        Called with the share done (0 to 1) and a message. It cancels the work by raising.
+
+    Returns
+    -------
+    Model
+        It can segment if the preset is the default one and some cases have masks.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> ct = vertebra_mrf.synthetic_spine()
+    >>> vertebra_mrf.write_volume("dataset/a.nrrd", ct)
+    >>> vertebra_mrf.localize(ct).save("dataset/a.mrk.json")
+    >>> model = vertebra_mrf.train("dataset", "l1.vmrf", preset="gvf", levels="L1")
+    >>> model.preset, model.training.vertebrae
+    ('gvf', 1)
     """
     recipe = Recipe(preset, levels, seed, settings, shapes, cache)
     if output is not None:

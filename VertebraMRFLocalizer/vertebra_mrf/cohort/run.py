@@ -28,7 +28,18 @@ _DEFAULT_WORKERS = 4  # at most: each may need 2 GB
 
 @dataclass(frozen=True)
 class BatchResult:
-    """A record per scan, in order of name. `resumed` of them were there from an earlier run."""
+    """What came of `run_batch`.
+
+    Attributes
+    ----------
+    records : tuple
+        One for each scan, in order of name. Each has a ``name``, a ``status`` (``"done"``, ``"empty"`` or
+        ``"failed"``), a ``message``, the ``levels`` found, and ``doubts``, a line for each reason for review.
+    resumed : int
+        How many of them were kept from an earlier run.
+    table_path, page_path : Path
+        The files results.csv and index.html.
+    """
 
     records: tuple[Record, ...]
     resumed: int
@@ -37,19 +48,21 @@ class BatchResult:
 
     @property
     def done(self) -> int:
+        """The number of scans with landmarks."""
         return self._count("done")
 
     @property
     def empty(self) -> int:
-        """Scans in which no vertebra was found."""
+        """The number of scans in which no vertebra was found."""
         return self._count("empty")
 
     @property
     def failed(self) -> int:
+        """The number of scans that could not be read or processed."""
         return self._count("failed")
 
     def text(self) -> str:
-        """Each failure with its cause, then the counts."""
+        """List each failure with its cause, then the counts."""
         doubtful = sum(bool(record.doubts) for record in self.records)
         lines = [f"Failed: {record.name}: {record.message}" for record in self.records if record.status == "failed"]
         lines.append(
@@ -75,10 +88,41 @@ def run_batch(
     python: PathLike | None = None,
     progress: Progress = silent,
 ) -> BatchResult:
-    """Write landmarks, a report and a thumbnail per scan into `output`, with `results.csv` and `index.html`.
+    """Localise every scan under a folder. Calling it again resumes, and tries the failures anew.
 
-    Calling it again resumes, and tries the failures anew. The work runs on `workers` processes of the interpreter
-    `python` (default: this one), or on the Dask cluster at `scheduler`. Raising in `progress` stops it.
+    Parameters
+    ----------
+    folder : path
+        Searched at any depth for image files, zips and DICOM folders.
+    output : path
+        The folder for each scan's landmarks, report and thumbnail, and for results.csv and index.html.
+    model : path, optional
+        A model's file; the bundled one by default.
+    segment : bool, optional
+        Also write each scan's masks.
+    series : str, optional
+        Which series of each DICOM source, usually ``"largest"``.
+    workers : int, optional
+        The number of local processes; by default one for each core, up to 4.
+    scheduler : str, optional
+        The address of a Dask cluster to run on instead.
+    python : path, optional
+        The interpreter of the local processes; this one by default.
+    progress : callable, optional
+        Called with the share done (0 to 1) and a message. It cancels the work by raising.
+
+    Returns
+    -------
+    BatchResult
+        A scan that fails gets a record with the cause, and raises nothing.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> vertebra_mrf.write_volume("scans/a.nrrd", vertebra_mrf.synthetic_spine())
+    >>> batch = vertebra_mrf.run_batch("scans", "results")
+    >>> batch.done, batch.failed, batch.table_path.name
+    (1, 0, 'results.csv')
     """
     if workers is not None and workers < 1:
         raise InputError(f"There cannot be {workers} workers; give 1 or more.")
@@ -121,6 +165,10 @@ def _plan(folder: Path, output: Path, model: PathLike | None, segment: bool, ser
     scans = find_scans(folder, pictures=load_model(model).method.reads_pictures)
     if not scans:
         raise InputError(f"'{folder}' holds no NIfTI, NRRD, MetaImage or DICOM scan; check the path.")
+    # A folder of results is never searched again, so its scans would vanish from the next run.
+    inside = (name for name, parts in scans.items() if any(_lies_in(folder / part, output) for part in parts))
+    if _lies_in(output, folder) and (name := next(inside, None)):
+        raise InputError(f"The results would mix with the scans, such as '{name}'; give another output folder.")
     settings = (__version__, digest(Path(model or BUNDLED_PATH).read_bytes()))
     return [
         Job(
@@ -135,3 +183,7 @@ def _plan(folder: Path, output: Path, model: PathLike | None, segment: bool, ser
         )
         for parts, stem in zip(scans.values(), stems_of(list(scans), output), strict=True)
     ]
+
+
+def _lies_in(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())

@@ -32,7 +32,25 @@ _FILE_ENDINGS = (
 
 @dataclass(frozen=True)
 class Case:
-    """One labelled scan. Its vertebrae need not be all those in view."""
+    """One labelled scan of a data set.
+
+    Attributes
+    ----------
+    name : str
+        What its files are called, without suffix.
+    patient : str
+        From cases.json, or else its name. One patient's cases always share a fold.
+    volume_path, landmarks_path : Path
+        The scan and its landmark file.
+    mask_path : Path or None
+        Its label map, if it has one.
+    vertebrae : tuple of Vertebra
+        Those that are labelled, which need not be all in view.
+    rough_centres_lps : dict of str to (3,) array
+        From cases.json, by level: where vertebrae lie that lack corners.
+    reader : callable
+        Opens the scan and the mask.
+    """
 
     name: str
     patient: str
@@ -44,12 +62,13 @@ class Case:
     reader: Reader = field(default=read_volume, compare=False, repr=False)
 
     def read_volume(self) -> Volume:
-        """The scan, having checked that the landmarks lie in it."""
+        """Read the scan, and check that the landmarks lie in it."""
         volume = self.reader(self.volume_path)
         require_inside(Localization(self.vertebrae), volume, f"'{self.landmarks_path}'")
         return volume
 
     def read_mask(self) -> Volume | None:
+        """Read the label map, if there is one."""
         return None if self.mask_path is None else self.reader(self.mask_path)
 
 
@@ -64,7 +83,21 @@ class Shape:
 
 @dataclass(frozen=True)
 class CaseSummary:
-    """What a case holds, and what would stop training. `unconfirmed` points are predictions that nobody accepted."""
+    """What `inspect_dataset` found in one case.
+
+    Attributes
+    ----------
+    name : str
+        The case, or the folder or cases.json if the problem lies there.
+    vertebrae, points : int
+        How many are labelled.
+    unconfirmed : int
+        How many of the points are predictions that nobody has accepted.
+    levels : tuple of str
+        Those of the labelled vertebrae.
+    problems : tuple of str
+        Why training would stop, or would leave the case out.
+    """
 
     name: str
     vertebrae: int = 0
@@ -83,9 +116,30 @@ class _Files:
 
 
 def read_dataset(folder: PathLike, *, shapes: PathLike | None = None, reader: Reader = read_volume) -> tuple[Case, ...]:
-    """The labelled cases in order of name. Scans without a landmark file are left out.
+    """List the labelled cases of a folder. No scan is opened yet.
 
-    cases.json may also list the label maps in the folder `shapes`. `reader` opens the cases' scans and masks.
+    Parameters
+    ----------
+    folder : path
+        Holds CASE.nii.gz, or any other scan, beside CASE.mrk.json. Scans without landmarks are left out.
+    shapes : path, optional
+        A folder of further label maps, which cases.json may list too.
+    reader : callable, optional
+        Opens a scan or mask by its path; `read_volume` by default.
+
+    Returns
+    -------
+    tuple of Case
+        In order of name. `train` and `evaluate` take any selection of them.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> ct = vertebra_mrf.synthetic_spine()
+    >>> vertebra_mrf.write_volume("dataset/a.nrrd", ct)
+    >>> vertebra_mrf.localize(ct).save("dataset/a.mrk.json")
+    >>> [(case.name, len(case.vertebrae)) for case in vertebra_mrf.read_dataset("dataset")]
+    [('a', 10)]
     """
     root, found = Path(folder), _list_files(Path(folder))
     names = {*found, *(_list_files(Path(shapes)) if shapes else ())}
@@ -130,7 +184,29 @@ def has_case(folder: PathLike, name: str) -> bool:
 def inspect_dataset(
     folder: PathLike, *, read_scans: bool = False, reader: Reader = read_volume
 ) -> tuple[CaseSummary, ...]:
-    """Counts and problems per case, without raising. `read_scans` also opens each scan, which takes longer."""
+    """Count each case's landmarks and list its problems, without raising.
+
+    Parameters
+    ----------
+    folder : path
+        A data set.
+    read_scans : bool, optional
+        Also open each scan and check that its landmarks lie in it, which takes longer.
+    reader : callable, optional
+        Opens a scan or mask by its path; `read_volume` by default.
+
+    Returns
+    -------
+    tuple of CaseSummary
+        In order of name.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> vertebra_mrf.write_volume("dataset/a.nrrd", vertebra_mrf.synthetic_spine())
+    >>> vertebra_mrf.inspect_dataset("dataset")[0].problems
+    ('There is no a.mrk.json, so this scan is left out; annotate it to use it.',)
+    """
     try:
         found = _list_files(Path(folder))
         facts = _facts(Path(folder), found)
@@ -160,7 +236,8 @@ def save_case(folder: PathLike, name: str, volume: Volume, localization: Localiz
     files = {scan: encode_volume(volume, ".nrrd"), landmarks: encode_landmarks(localization).data}
     write_outputs({path: Output(data, computed=False) for path, data in files.items()}, "replace")
     for path in old.volumes + old.landmarks:
-        if not (path.samefile(scan) or path.samefile(landmarks)):
+        # A picture may stay, as it is taken for a preview of the scan beside it.
+        if not (path.samefile(scan) or path.samefile(landmarks) or suffix_of(path, PICTURE_SUFFIXES)):
             path.unlink()
     return landmarks
 

@@ -49,10 +49,33 @@ def suffix_of(path: Path, suffixes: tuple[str, ...] = VOLUME_SUFFIXES) -> str:
 
 
 def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
-    """A file, a zip, a DICOM folder or an image in memory as a volume. A 2D image is one slice at z = 0.
+    """Read a scan or a 2D image, with its place in the patient.
 
-    An image in memory is viewed, not copied, unless it holds NaN, which becomes air.
-    `series` chooses among the series of DICOM files. A tuple of folders stands for the files directly in them.
+    Parameters
+    ----------
+    source : path, tuple of Path, SimpleITK.Image or Volume
+        A file, a zip, a DICOM folder, or several folders that share one DICOM series. An image in memory is viewed
+        and not copied, unless it holds NaN.
+    series : str, optional
+        Which series of a DICOM source: an id such as ``"3"``, or ``"largest"``.
+
+    Returns
+    -------
+    Volume
+        NaN has become air. A 2D image is one slice at z = 0.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, or leaves its geometry or the series in doubt.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> ct = vertebra_mrf.synthetic_spine()
+    >>> vertebra_mrf.write_volume("ct.nii.gz", ct)
+    >>> vertebra_mrf.read_volume("ct.nii.gz").voxels_kji.shape == ct.voxels_kji.shape
+    True
     """
     shown = source[0] if isinstance(source, tuple) else source
     name = "The image" if isinstance(source, Volume | sitk.Image) else f"'{shown}'"
@@ -99,7 +122,22 @@ def to_sitk(volume: Volume) -> sitk.Image:
 
 
 def write_volume(path: PathLike, volume: Volume, metadata: Mapping[str, str] | None = None) -> None:
-    """Write NIfTI, NRRD or MetaImage, as the suffix says, keeping a sheared grid. NIfTI drops most `metadata`."""
+    """Write a volume, replacing any file of that name. A sheared grid is kept.
+
+    Parameters
+    ----------
+    path : path
+        Ends in .nii.gz, .nii, .nrrd or .mha. Missing folders are made.
+    volume : Volume
+        What to write.
+    metadata : mapping of str to str, optional
+        Further fields for the header. NIfTI keeps only ``comment``.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> vertebra_mrf.write_volume("ct.nrrd", vertebra_mrf.synthetic_spine())
+    """
     write_bytes(path, encode_volume(volume, str(path), metadata))
 
 

@@ -31,7 +31,26 @@ _OURS = "vertebraMRF"  # Slicer drops this key on saving, which suits what editi
 
 
 def read_landmarks(path: PathLike) -> Localization:
-    """Read a .mrk.json or .fcsv file, in LPS or RAS. Unplaced points have no position."""
+    """Read a Slicer point list.
+
+    Parameters
+    ----------
+    path : path
+        A .mrk.json or .fcsv file, in LPS or RAS, with labels such as ``L3-PS``.
+
+    Returns
+    -------
+    Localization
+        In LPS, with the origins, confidences and reasons for review that the file holds.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> vertebra_mrf.localize(vertebra_mrf.synthetic_spine()).save("found.mrk.json")
+    >>> first = vertebra_mrf.read_landmarks("found.mrk.json").vertebrae[0]
+    >>> first.level, first.landmarks[0].origin
+    ('T9', 'predicted')
+    """
     file = Path(path)
     try:
         if not 0 < file.stat().st_size <= MAX_FILE_BYTES:
@@ -73,7 +92,24 @@ def check_landmarks_name(path: PathLike) -> None:
 
 
 def write_landmarks(path: PathLike, localization: Localization) -> None:
-    """Write one Slicer point list in LPS, replacing any file of that name."""
+    """Write a Slicer point list in LPS, replacing any file of that name. `save` keeps a file that somebody edited.
+
+    Parameters
+    ----------
+    path : path
+        Ends in .mrk.json. Missing folders are made.
+    localization : Localization
+        What to write.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> corner = vertebra_mrf.Landmark("PS", (-6.0, -5.0, -97.0))
+    >>> mine = vertebra_mrf.Localization((vertebra_mrf.Vertebra("L1", (corner,)),))
+    >>> vertebra_mrf.write_landmarks("mine.mrk.json", mine)
+    >>> vertebra_mrf.read_landmarks("mine.mrk.json") == mine
+    True
+    """
     check_landmarks_name(path)
     write_outputs({Path(path): encode_landmarks(localization)}, "replace")
 

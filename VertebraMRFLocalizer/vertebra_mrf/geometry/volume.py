@@ -22,11 +22,28 @@ class Gap:
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """Voxels indexed `[k, j, i]`, and the 4 x 4 map from `(i, j, k)` to LPS millimetres, which may be sheared.
+    """A voxel array and its place in the patient. A 2D image is one slice at z = 0.
 
-    A 2D image is one slice at z = 0. Voxels are finite; the array may be a view of the caller's and is never written.
-    `notes` are sentences for the user about the file. Voxels in `gaps` are interpolated. `nifti_header` holds the
-    fields that placed a NIfTI file, by name, so that a mask can be written with the same ones.
+    Attributes
+    ----------
+    voxels_kji : (k, j, i) array
+        Finite values, in Hounsfield units for a CT. It may be a view of the caller's array, and is never written.
+    ijk_to_lps : (4, 4) array
+        Takes the index ``(i, j, k)`` to LPS millimetres. It may be sheared.
+    notes : tuple of str
+        What the user should know about the file.
+    gaps : tuple
+        Where slices were missing, and the voxels are interpolated.
+    nifti_header : mapping or None
+        The fields that placed a NIfTI file, so that a mask can be written with the same ones.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import vertebra_mrf
+    >>> volume = vertebra_mrf.Volume(np.zeros((10, 20, 30), np.int16), np.diag([0.5, 0.5, 2.0, 1.0]))
+    >>> volume.size_ijk.tolist(), volume.to_lps(np.array([2, 2, 2])).tolist()
+    ([30, 20, 10], [1.0, 1.0, 4.0])
     """
 
     voxels_kji: np.ndarray
@@ -38,43 +55,49 @@ class Volume:
 
     @cached_property
     def lps_to_ijk(self) -> np.ndarray:
+        """The inverse of `ijk_to_lps`."""
         return np.linalg.inv(self.ijk_to_lps)
 
     @property
     def size_ijk(self) -> np.ndarray:
+        """The number of voxels along i, j and k."""
         return np.array(self.voxels_kji.shape[::-1])
 
     @property
     def spacing_mm(self) -> np.ndarray:
-        """Along i, j and k."""
+        """The voxel size along i, j and k."""
         return np.linalg.norm(self.ijk_to_lps[:3, :3], axis=0)
 
     @property
     def is_2d(self) -> bool:
+        """Whether it is a single slice."""
         return min(self.voxels_kji.shape) == 1
 
     @property
     def bounds_lps(self) -> np.ndarray:
-        """(2, 3) lowest and highest coordinates of the voxel centres."""
+        """The (2, 3) lowest and highest coordinates of the voxel centres."""
         corners = self.to_lps(box_corners(np.zeros(3), self.size_ijk - 1))
         return np.array([corners.min(axis=0), corners.max(axis=0)])
 
     def to_ijk(self, points_lps: np.ndarray) -> np.ndarray:
+        """Convert (..., 3) positions to fractional indices."""
         return apply_affine(self.lps_to_ijk, points_lps)
 
     def to_lps(self, points_ijk: np.ndarray) -> np.ndarray:
+        """Convert (..., 3) indices to positions."""
         return apply_affine(self.ijk_to_lps, points_ijk)
 
     def depth_mm(self, points_lps: np.ndarray) -> np.ndarray:
-        """Distance of (..., 3) points from the nearest outer face of the voxels; negative outside."""
+        """Measure how far (..., 3) points lie inside the nearest outer face of the voxels; negative outside."""
         ijk = self.to_ijk(points_lps)
         return ((np.minimum(ijk, self.size_ijk - 1 - ijk) + 0.5) * self.spacing_mm).min(axis=-1)
 
     def contains(self, points_lps: np.ndarray) -> np.ndarray:
+        """Tell which of (..., 3) points lie in a voxel."""
         return self.depth_mm(points_lps) >= 0
 
     def touches_gap(self, points_lps: np.ndarray, margin_mm: float) -> bool:
-        """Whether the span of (n, 3) points across the slices, widened by the margin, meets a gap. NaN is ignored."""
+        """Tell whether the span of (n, 3) points, widened by the margin, meets missing slices. NaN is ignored."""
         for gap in self.gaps:
             heights_mm = np.reshape(points_lps, (-1, 3)) @ gap.normal_lps
             if (heights_mm > gap.low_mm - margin_mm).any() and (heights_mm < gap.high_mm + margin_mm).any():
@@ -82,7 +105,7 @@ class Volume:
         return False
 
     def crop(self, points_lps: np.ndarray, margin_mm: float) -> "Volume":
-        """A view of the voxels round (n, 3) points. It holds at least one voxel."""
+        """Return a view of the voxels round (n, 3) points. It holds at least one voxel."""
         ijk = self.to_ijk(np.reshape(points_lps, (-1, 3)))
         margin = margin_mm * np.linalg.norm(self.lps_to_ijk[:3, :3], axis=1)
         low = np.clip(np.floor(ijk.min(axis=0) - margin), 0, self.size_ijk - 1).astype(int)

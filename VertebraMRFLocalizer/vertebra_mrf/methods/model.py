@@ -48,7 +48,21 @@ class Training:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`appearance` segments, and needs masks to be trained. `atlas` is what the demo's spine is made of."""
+    """A trained model of any preset, as `train` and `load_model` give it.
+
+    Attributes
+    ----------
+    preset : str
+        ``"default"``, ``"thesis"`` or ``"gvf"``.
+    localizer : Localizer
+        The part that places landmarks.
+    appearance : AppearanceModel or None
+        The part that segments, which only masks can train. Without it, the bundled model's is used.
+    training : Training
+        The numbers of ``scans``, ``patients``, ``vertebrae``, ``points`` and ``unconfirmed_points``, and the ``seed``.
+    atlas : Atlas or None
+        What the demo's spine is made of.
+    """
 
     preset: str
     localizer: Localizer
@@ -58,6 +72,7 @@ class Model:
 
     @property
     def codes(self) -> tuple[str, ...]:
+        """The landmarks that it places."""
         return self.localizer.codes
 
     @property
@@ -65,11 +80,12 @@ class Model:
         return METHODS[self.preset]
 
     def localize(self, volume: Volume, request: Request, progress: Progress = silent) -> Localization:
-        """The method's result, with the marks for review that hold for every method."""
+        """Run the method, and add the marks for review that hold for every method. See `vertebra_mrf.localize`."""
         found = marked(self._completed.localize(volume, request, progress), volume)
         return found if request.pins_lps else found.as_untouched()
 
     def save(self, path: PathLike) -> None:
+        """Write the model's file, replacing any of that name."""
         write_archive(path, self, _SCHEMA, MIGRATIONS)
 
     @cached_property
@@ -93,7 +109,24 @@ _SCHEMA = Part(
 
 
 def load_model(path: Model | PathLike | None = None) -> Model:
-    """The model in a file, or else the bundled one. A model is passed through."""
+    """Read a model's file, of this release or an earlier one.
+
+    Parameters
+    ----------
+    path : path or Model, optional
+        The bundled model by default. A `Model` is passed through.
+
+    Returns
+    -------
+    Model
+        Pass it to many calls, and the file is read only once.
+
+    Examples
+    --------
+    >>> import vertebra_mrf
+    >>> vertebra_mrf.load_model().codes[:6]
+    ('PS', 'AS', 'PI', 'AI', 'LT', 'RT')
+    """
     if isinstance(path, Model):
         return path
     return _bundled() if path is None else read_archive(path, _SCHEMA, MIGRATIONS)

@@ -14,10 +14,32 @@ SolverName = Literal["maxsum", "dag", "annealing", "cross-entropy"]
 
 
 def solve(problem: Problem, solver: SolverName = "maxsum", *, seed: int = 0, tolerance: float = 1e-3) -> Solution:
-    """One label per node. The quality is `-inf` if no allowed labelling was found.
+    """Choose a label for each node of a Max-sum problem.
 
-    Only `"maxsum"` always finds the best. `seed` is for annealing and cross entropy. `tolerance` is the augmenting
-    DAG's theta, as a share of the qualities' range.
+    Parameters
+    ----------
+    problem : Problem
+        The qualities of the labels and of their pairs.
+    solver : {"maxsum", "dag", "annealing", "cross-entropy"}, optional
+        Only ``"maxsum"`` always finds the best labelling.
+    seed : int, optional
+        For annealing and cross entropy.
+    tolerance : float, optional
+        The augmenting DAG's theta, as a share of the qualities' range.
+
+    Returns
+    -------
+    Solution
+        The labels, their quality and a bound on the best.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import vertebra_mrf
+    >>> unary = (np.array([0.0, 1.0]), np.array([0.0, 2.0]))
+    >>> must_differ = np.array([[-np.inf, 0], [0, -np.inf]])
+    >>> vertebra_mrf.solve(vertebra_mrf.Problem(unary, ((0, 1),), (must_differ,))).labels
+    (0, 1)
     """
     _check(problem)
     match solver:

@@ -14,10 +14,22 @@ BACKGROUND_LABEL = 100
 
 @dataclass(frozen=True)
 class SegmentedVertebra:
-    """One segment. `label` is its value in the label map, which is VerSe's id of the level.
+    """One segment of a `Segmentation`.
 
-    `texture_error` is the share of the image's variance round the fitted shape that the texture modes cannot explain.
-    `agreement` is the Dice between the appearance model's shape and the final mask.
+    Attributes
+    ----------
+    level : str
+        Such as ``"L3"``.
+    label : int
+        Its value in the label map, which is VerSe's id of the level.
+    volume_ml : float
+        Its volume within the scan.
+    texture_error : float
+        The share of the image's variance round the fitted shape that the texture modes cannot explain.
+    agreement : float
+        The Dice coefficient between the appearance model's shape and the final mask.
+    review_reasons : tuple of Doubt
+        Those of its landmarks, and the mask's own.
     """
 
     level: str
@@ -29,12 +41,23 @@ class SegmentedVertebra:
 
     @property
     def needs_review(self) -> bool:
+        """Whether there is any reason for review."""
         return bool(self.review_reasons)
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation(Saveable):
-    """A uint8 label map on the CT's grid, its vertebrae from head to foot, and `notes` that the user should read."""
+    """A scan's masks, as `segment` gives them.
+
+    Attributes
+    ----------
+    labels : Volume
+        A uint8 label map on the CT's grid, with VerSe's ids and 0 for all else.
+    vertebrae : tuple of SegmentedVertebra
+        From head to foot.
+    notes : tuple of str
+        What the user should know about the whole scan.
+    """
 
     labels: Volume
     vertebrae: tuple[SegmentedVertebra, ...]
@@ -45,9 +68,20 @@ class Segmentation(Saveable):
 class VertebraSeed:
     """Where one vertebra lies, from its landmarks alone.
 
-    `model_to_lps` is the 4 x 4 similarity that takes points of the model's frame to the patient. The region of interest
-    is a box of `roi_size_mm` along the columns of `roi_axes`. The surface is the level's mean shape, warped to the
-    landmarks: (n, 3) `vertices_lps` and (m, 3) `triangles`, anticlockwise seen from outside.
+    Attributes
+    ----------
+    level : str
+        Such as ``"L3"``.
+    label : int
+        Its value in the label map of seeds.
+    model_to_lps : (4, 4) array
+        The similarity that takes points of the model's frame to the patient.
+    roi_centre_lps, roi_axes, roi_size_mm : arrays
+        A box round it: the centre, the three axes as columns, and the size along each.
+    vertices_lps, triangles : (n, 3) and (m, 3) arrays
+        The level's mean shape, warped to the landmarks. Triangles are anticlockwise seen from outside.
+    review_reasons : tuple of Doubt
+        Why a person should look at it.
     """
 
     level: str
@@ -63,7 +97,17 @@ class VertebraSeed:
 
 @dataclass(frozen=True, eq=False)
 class Seeds(Saveable):
-    """A uint8 label map on the CT's grid (VerSe's ids, `BACKGROUND_LABEL`, 0 if undecided), and each level's seed."""
+    """A start for another segmentation tool, as `make_seeds` gives it.
+
+    Attributes
+    ----------
+    labels : Volume
+        A uint8 label map on the CT's grid: VerSe's ids, 100 for the background, and 0 where undecided.
+    vertebrae : tuple of VertebraSeed
+        From head to foot.
+    notes : tuple of str
+        What the user should know about the whole scan.
+    """
 
     labels: Volume
     vertebrae: tuple[VertebraSeed, ...]

@@ -40,6 +40,15 @@ def test_the_examples_run(page, files, tmp_path):
         assert done.returncode == 0, f"{code}\n{done.stderr}"
 
 
+def test_no_example_that_runs_trains_the_default_preset():
+    lines = [
+        line for page in PAGES for _, code in EXAMPLE.findall(page.read_text("utf-8")) for line in code.split("\n")
+    ]
+    training = [line for line in lines if re.search(r"\b(train|folds|reproduce)\b", line)]
+    assert training
+    assert [line for line in training if not re.search(r"gvf|thesis|--no-default", line)] == []
+
+
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     links = {page: re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")) for page in PAGES}
     assert [(page.name, to) for page, found in links.items() for to in found if not (page.parent / to).exists()] == []

@@ -35,7 +35,8 @@ def reference():
     links = [(title, ", ".join(f"[`{name}`](#{name.lower()})" for name in names)) for title, names in topics.items()]
     blocks = [_HEAD, _table(("Topic", "Names"), links)]
     for title, names in topics.items():
-        blocks += [f"## {title}", *(block for name in names for block in _entry(name))]
+        entries = [entry for name in names for entry in entries_of(name).items()]
+        blocks += [f"## {title}", *(block for entry in entries for block in _entry(*entry))]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -50,8 +51,13 @@ def items_of(section):
     return re.findall(r"^(\S.*)\n((?: .*\n?)*)", section + "\n", re.MULTILINE)
 
 
-def _entry(name):
+def entries_of(name):
+    """A public name's object, and those of its members that need more than a line, by their headings."""
     thing = getattr(vertebra_mrf, name)
+    return {name: thing} | {f"{name}.{own}": m for own, m in _members(thing).items() if len(sections_of(m)) > 1}
+
+
+def _entry(name, thing):
     yield f"### {name}"
     if inspect.isfunction(thing):
         yield f"`{name}{_signature(thing)}`"
@@ -65,16 +71,21 @@ def _entry(name):
             yield from (f"**{title}** `{kind}`. {_line(meaning)}" for kind, meaning in items_of(text))
         else:
             yield text.replace("``", "`")
-    if inspect.isclass(thing) and (members := list(_members(thing))):
-        yield _table(("Member", "Meaning"), members)
+    if members := _members(thing):
+        calls = (f"`{own}{_signature(m) if inspect.isfunction(m) else ''}`" for own, m in members.items())
+        yield _table(("Member", "Meaning"), zip(calls, (sections_of(m)[""] for m in members.values()), strict=True))
 
 
-def _members(kind):
-    for owner in (base for base in kind.__mro__ if base.__module__.startswith("vertebra_mrf")):
-        for name, member in vars(owner).items():
-            is_property = isinstance(member, property | cached_property)
-            if (is_property or inspect.isfunction(member)) and not name.startswith("_") and member.__doc__:
-                yield f"`{name}{'' if is_property else _signature(member)}`", sections_of(member)[""]
+def _members(thing):
+    """A class's documented methods and properties."""
+    owners = [base for base in getattr(thing, "__mro__", ()) if base.__module__.startswith("vertebra_mrf")]
+    return {
+        name: member
+        for owner in owners
+        for name, member in vars(owner).items()
+        if inspect.isfunction(member) or isinstance(member, property | cached_property)
+        if member.__doc__ and not name.startswith("_")
+    }
 
 
 def _signature(function):

@@ -6,10 +6,11 @@ import inspect
 import pytest
 
 import vertebra_mrf
-from manual.api_reference import PAGE, items_of, reference, sections_of
+from manual.api_reference import PAGE, entries_of, items_of, reference, sections_of
 
 FUNCTIONS = [name for name in vertebra_mrf.__all__ if inspect.isfunction(getattr(vertebra_mrf, name))]
-WITH_EXAMPLES = [name for name in vertebra_mrf.__all__ if "Examples" in sections_of(getattr(vertebra_mrf, name))]
+ENTRIES = {heading: thing for name in vertebra_mrf.__all__ for heading, thing in entries_of(name).items()}
+WITH_EXAMPLES = [heading for heading, thing in ENTRIES.items() if "Examples" in sections_of(thing)]
 
 
 def test_the_page_is_current():
@@ -29,6 +30,6 @@ def test_a_function_documents_its_parameters_and_result_and_has_an_example(name)
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_example_gives_what_it_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(inspect.getdoc(getattr(vertebra_mrf, name)), {}, name, None, 0)
+    example = doctest.DocTestParser().get_doctest(inspect.getdoc(ENTRIES[name]), {}, name, None, 0)
     failed, attempted = doctest.DocTestRunner(verbose=False).run(example)
     assert (failed, attempted > 1) == (0, True)

@@ -13,7 +13,9 @@ _MOST_STEPS = 200  # far more than float32 can use
 
 
 def gradient_vector_flow(gradient: np.ndarray, mu: float, *, tolerance: float = 1e-3) -> np.ndarray:
-    """The float32 flow of a (components, ...) gradient on an isotropic grid, with `mu` in squared voxels.
+    """Diffuse a gradient into its gradient vector flow.
+
+    The float32 flow of a (components, ...) gradient on an isotropic grid, with `mu` in squared voxels.
 
     No flow crosses the border. It stops when the estimated error is `tolerance` of the flow, in the energy's own norm.
     """
@@ -69,6 +71,7 @@ class _Level:
 
 
 def _solve(level: _Level, residual: np.ndarray, tolerance: float) -> np.ndarray:
+    # scipy's `cg` stops on the plain residual: on a CT, that moves the flow by 0.2 to 1 times a typical edge.
     values, direction = np.zeros_like(residual), level.cycle(residual)
     energy = first_energy = float(np.vdot(residual, direction))
     for _ in range(_MOST_STEPS):

@@ -11,7 +11,7 @@ import numpy as np
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dicom_frames import Frame, Header, looks_like_dicom, read_dicom_header
-from vertebra_mrf.files.dicom_stacks import MIN_SLICES, complete_each_other, cover_the_same_ground, stacks_of
+from vertebra_mrf.files.dicom_stacks import MIN_SLICES, Stack, complete_each_other, cover_the_same_ground, stacks_of
 
 _SeriesKey = tuple[str, str, str, tuple[int, int], tuple[float, ...]]
 
@@ -25,7 +25,7 @@ class _Group:
 
 
 def group_folders(folders: Sequence[Path]) -> list[tuple[Path, ...]]:
-    """One tuple for each scan, in the order given.
+    """Group folders of DICOM files into scans, in the order given.
 
     Folders with complementary parts of a series are joined. One with no slices is dropped if its study has a stack
     elsewhere. Three headers are read in a folder, and all only where those call for it. An unreadable folder stays.
@@ -105,14 +105,14 @@ def _join(folders: list[Path], groups: dict[Path, _Group]) -> None:
 
 def _are_parts(a: _Group, b: _Group) -> bool:
     shared = [(a.series[key], b.series[key]) for key in a.series.keys() & b.series.keys()]
-    is_one_patient = len({key[0] for key in (*a.series, *b.series)}) == 1
+    is_one_patient = len({patient for patient, *_ in (*a.series, *b.series)}) == 1
     return is_one_patient and bool(shared) and all(_are_complementary(*parts) for parts in shared)
 
 
 def _are_complementary(a: list[Frame], b: list[Frame]) -> bool:
     if not {frame.series_uid for frame in a} & {frame.series_uid for frame in b} - {""}:
         return complete_each_other(a, b)
-    normal = np.cross(*a[0].steps_lps) / np.linalg.norm(np.cross(*a[0].steps_lps))
+    normal = Stack("", tuple(a)).normal_lps
     places_a, places_b = (set((np.array([f.position_lps for f in part]) @ normal).round(1)) for part in (a, b))
     if len(places_a & places_b) > min(len(places_a), len(places_b)) / 4:
         return False

@@ -44,7 +44,7 @@ class StageCache:
 def cache_for(folder: PathLike | None, cases: Sequence[Case], seed: int) -> StageCache:
     if folder is None:
         return StageCache(None, "")
-    files = [path for case in cases for path in (case.volume_path, case.landmarks_path, case.mask_path) if path]
+    files = [path for case in cases for path in (case.volume_path, case.landmarks_path)]
     return StageCache(
         Path(folder), _digest([program_digest(), seed, [case.patient for case in cases], files_digest(files)])
     )

@@ -24,8 +24,11 @@ _OUTSIDE_MM = 6.0  # a body centred this far outside the scan still shows
 _ROUGH_LOG_ODDS, _EXACT_LOG_ODDS = (-5.0, -4.0), (-7.0, -5.0)
 
 
-def seeds_of(detector: Detector, coarse: Volume, turn: np.ndarray, cap: int) -> Pose:
+def seeds_of(detector: Detector, coarse: Volume, turn: np.ndarray, cap: int, *, sparse: bool = False) -> Pose:
+    """`sparse` tries every other voxel, as on a chessboard. A body's centre covers several, so little is lost."""
     grid, voxels = search_grid(coarse, turn)
+    if sparse:
+        voxels = voxels[np.sum(np.unravel_index(voxels, grid.voxels_kji.shape), axis=0) % 2 == 0]
     points_lps, _ = detector.candidates(grid, voxels, cap=cap, spacing_mm=_SEED_SPACING_MM, floor=_SEED_POSTERIOR)
     return Pose(points_lps, np.tile(turn, (len(points_lps), 1, 1)), np.ones(len(points_lps)))
 
@@ -39,7 +42,7 @@ class Finder:
     def find(self, medium: Volume, coarse: Volume, turn: np.ndarray) -> Guesses:
         """Distinct guesses, best first. Good ones point at their neighbours, which finds what the tree missed."""
         seeds = _SEEDS_PER_MM * np.ptp(coarse.bounds_lps[:, 2]) + _FEWEST_SEEDS
-        guesses = self.settle(medium, seeds_of(self.detector, coarse, turn, int(seeds)))
+        guesses = self.settle(medium, seeds_of(self.detector, coarse, turn, int(seeds), sparse=True))
         tried_lps = np.empty((0, 3))
         for _ in range(_GROWTH_ROUNDS):
             good = guesses[guesses.log_odds > 0]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.interpolate import RBFInterpolator
 
 from vertebra_mrf.anatomy.levels import USUAL_LEVELS, usual_index
 from vertebra_mrf.errors import InputError
@@ -31,7 +32,8 @@ def train_atlas(cases: Sequence[Case]) -> Atlas:
             n, mean_mm = _LEVELS.index(labels.levels[row]), shapes_mm[usual_index(labels.levels[row])]
             centre_lps, axes = poses.centre_lps[row], poses.axes[row]
             shifts_mm = (labels.points_lps[row] - centre_lps) @ axes - mean_mm
-            warped_mm = grid_mm + _kernel(grid_mm, mean_mm) @ np.linalg.solve(_kernel(mean_mm, mean_mm), shifts_mm)
+            warp = RBFInterpolator(mean_mm, shifts_mm, kernel="inverse_quadratic", epsilon=1 / _WARP_MM, degree=-1)
+            warped_mm = grid_mm + warp(grid_mm.reshape(-1, 3)).reshape(grid_mm.shape)
             values_hu = sample(volume, warped_mm @ axes.T + centre_lps, outside=np.nan).clip(AIR_HU, 1000)
             totals[n] += np.nansum(values_hu, axis=0)
             counts[n] += np.isfinite(values_hu).sum(axis=0)
@@ -42,8 +44,3 @@ def train_atlas(cases: Sequence[Case]) -> Atlas:
         raise InputError(f"The demo's spine needs a labelled example of each level from {_LEVELS[0]} to S1.")
     patches = np.rint((totals / np.maximum(counts, 1) - AIR_HU) / GREY_STEP_HU).astype(np.uint8)
     return Atlas(_LEVELS, patches.reshape(-1, *SIZE_IJK[::-1]), tilts_rad / seen, next_mm / seen[:, None])
-
-
-def _kernel(points_mm: np.ndarray, knots_mm: np.ndarray) -> np.ndarray:
-    squares = (points_mm**2).sum(axis=-1)[..., None] - 2 * points_mm @ knots_mm.T + (knots_mm**2).sum(axis=1)
-    return 1 / (1 + squares / _WARP_MM**2)

@@ -66,14 +66,14 @@ def _train_whole(
     def job(title: str, kind: Kind, build: Callable[[Progress], Any], *inputs: object) -> Callable[[Progress], Any]:
         return lambda report: cache.fetch(build.__name__, kind, lambda: build(lambda s, _: report(s, title)), *inputs)
 
-    masks = any(case.mask_path for case in cases)
+    masks = [case.mask_path for case in cases if case.mask_path]
     finder, points, appearance, namer, matcher = run_together(
         [
             (11, job("Learning to find vertebrae", FINDER, stages.finder)),
             (9, job("Learning points", POINT_GROUPS, stages.points, levels)),
             (
-                5 * masks,
-                job("Learning to segment", Maybe(APPEARANCE), stages.appearance, files_digest(recipe.shape_paths)),
+                5 * bool(masks),
+                job("Learning to segment", Maybe(APPEARANCE), stages.appearance, files_digest([*masks, *recipe.shape_paths])),
             ),
             (2, job("Learning names", NAMER, stages.namer)),
             (2, job("Building the MRF", MATCHER, stages.matcher, levels, stages.settings)),

@@ -1,55 +1,63 @@
-"""What the descriptors, the MRF and the refinement each add, on cross-validated scans."""
+"""What each term of the whole spine's MRF adds, on cross-validated real scans and their simulated copies."""
 
-import time
 from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-from unseen import unseen_scans
+from unseen import placed_references, unseen_scans
 
-from vertebra_mrf.anatomy.codes import THESIS_CODES
+from support.abnormal import simulated_copies
 from vertebra_mrf.anatomy.levels import codes_at
-from vertebra_mrf.evaluation.pairing import PAIRING_MM, reference_centre
+from vertebra_mrf.learning.simulation.patient import Patient
 from vertebra_mrf.methods.spine.grids import fine_volume, medium_pyramid
-from vertebra_mrf.methods.spine.point_regression import refine_points
+from vertebra_mrf.methods.spine.hypotheses import box_round, propose
+from vertebra_mrf.methods.spine.point_regression import FINE, ROUGH, polish
 
+# The settings of the sparse model, and the other weights, that each row changes.
 VARIANTS = {
-    "best candidate of each tree": {"descriptor_weight": 0, "pairwise_weight": 0, "expected_weight": 0},
-    "MRF without the descriptor": {"descriptor_weight": 0},
-    "MRF": {},
+    "the whole MRF": ({}, {}),
+    "without the boosting trees' posterior": ({"posterior_weight": 0}, {}),
+    "without the spin-image": ({"descriptor_weight": 0}, {}),
+    "without the distance from the pose's guess": ({"expected_weight": 0}, {}),
+    "without the regressor's expected error": ({}, {"regressor": 0}),
+    "without the tests for bone": ({}, {"off_bone": 0, "off_arch": 0}),
+    "without edges inside a vertebra": ({"pairwise_weight": 0}, {"within_vertebra": 0}),
+    "without edges between vertebrae": ({}, {"between_vertebrae": 0}),
 }
+_KINDS = ("wedge", "biconcave", "crush", "scoliosis", "screws", "stump-ribs", "small")
+
+
+def placements(localizer, volume):
+    pyramid, placer = medium_pyramid(volume), localizer.placer
+    chain = localizer.find_chain(pyramid)
+    expected_lps, levels = chain.guesses.points_lps, localizer.number(pyramid.base, chain)[0].levels
+    fine, free = fine_volume(volume, expected_lps), np.array([np.isin(placer.codes, codes_at(x)) for x in levels])
+    boxes = [box_round(fine, points_lps) for points_lps in expected_lps]
+    found = propose(placer.matcher, placer.groups, fine, boxes, placer.codes, expected_lps, free)
+    for name, (settings, weights) in VARIANTS.items():
+        changed = replace(
+            placer, matcher=placer.matcher.with_settings(**settings), weights=replace(placer.weights, **weights)
+        )
+        yield name, (placement := changed.choose(fine, boxes, expected_lps, found, np.zeros_like(free)))
+    refined = polish(placer.groups, fine, expected_lps, free, (ROUGH, ROUGH, *FINE))
+    yield "no MRF: the pose's guess, refined", replace(placement, refined=refined, absent=~free)
 
 
 def main():
-    errors_mm, seconds = defaultdict(list), defaultdict(float)
-    for _, localizer, case, volume in unseen_scans(__doc__):
-        chain = localizer.find_chain(medium_pyramid(volume))
-        expected, placer = chain.guesses.points_lps, localizer.placer
-        fine, wanted = fine_volume(volume, expected), [codes_at(level, placer.codes) for level in chain.levels]
-        free = np.zeros(expected.shape[:2], bool)
-        results = {
-            "pose regression alone": (expected, refine_points(placer.groups, fine, expected[None], free).points_lps)
-        }
-        for name, overrides in VARIANTS.items():
-            start = time.perf_counter()
-            placed = replace(placer, matcher=placer.matcher.with_settings(**overrides)).place(
-                fine, expected, wanted, {}
-            )
-            seconds[name] += time.perf_counter() - start
-            results[name] = placed.matched_lps, placed.refined.points_lps
-        for vertebra in case.vertebrae:
-            gaps_mm = np.linalg.norm(chain.guesses.poses.centre_lps - reference_centre(case, vertebra), axis=1)
-            for code, point in vertebra.points_lps.items():
-                if code in THESIS_CODES and gaps_mm.min() <= PAIRING_MM:
-                    place = gaps_mm.argmin(), placer.codes.index(code)
-                    for name, stages in results.items():
-                        errors_mm[name].append([np.linalg.norm(points[place] - point) for points in stages])
-    print("| Start | Mean | 95th percentile | Refined: mean | 95th percentile | Points over 4 mm |")
-    print("|---|---|---|---|---|---|")
-    for name, errors in errors_mm.items():
-        cells = [f"{np.mean(e):.2f} | {np.percentile(e, 95):.2f}" for e in np.transpose(errors)]
-        print(f"| {name} | {' | '.join(cells)} | {100 * np.mean(np.array(errors)[:, 1] > 4):.1f}% |")
-    print({name: f"{total:.1f} s" for name, total in seconds.items()})
+    errors_mm = defaultdict(lambda: ([], []))
+    for _, model, case, volume in unseen_scans(__doc__):
+        copies = [patient for kind, patient in simulated_copies(case, volume) if kind in _KINDS]
+        for patient in (Patient(volume, case.vertebrae), *copies):
+            for name, placement in placements(model.localizer, patient.volume):
+                for *_, errors in placed_references(patient.vertebrae, placement, model.codes):
+                    errors_mm[name][bool(patient.findings)].extend(errors)
+    print(
+        "| Points from | Real: points | mean | over 4 mm | over 8 mm | Simulated: points | mean | over 4 mm | over 8 mm |"
+    )
+    print("|---" * 9 + "|")
+    for name, groups in errors_mm.items():
+        cells = [f"{len(e)} | {e.mean():.2f} | {(e > 4).sum()} | {(e > 8).sum()}" for e in map(np.array, groups)]
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,15 @@
-"""What the accuracy benchmarks share: each scan together with the fold's localiser that never saw its patient."""
+"""What the accuracy benchmarks share: each scan together with the fold's model that never saw its patient."""
 
 import argparse
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from vertebra_mrf.evaluation.folds import split_by_patient
+from vertebra_mrf.evaluation.pairing import PAIRING_MM
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.methods.cache import user_cache_folder
 from vertebra_mrf.methods.model import train_model
@@ -15,12 +19,24 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # for `support`
 
 
 def unseen_scans(description):
-    """(fold, localiser, case, volume), from the folds that `vertebra-mrf evaluate --folds 5` has cached."""
+    """(fold, model, case, volume), from the folds that `vertebra-mrf evaluate --folds 5` has cached."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--cache", type=Path, default=user_cache_folder())
-    parser.add_argument("--shapes", help="as given to `evaluate`, whose folds are then reused whole")
     arguments = parser.parse_args()
     for fold, (training, tests) in enumerate(split_by_patient(read_dataset(os.environ["VERTEBRA_MRF_DATA"]), 5)):
-        localizer = train_model(training, Recipe(cache=arguments.cache, shapes=arguments.shapes)).localizer
+        model = train_model([replace(case, mask_path=None) for case in training], Recipe(cache=arguments.cache))
         for case in tests:
-            yield fold, localizer, case, case.read_volume()
+            yield fold, model, case, case.read_volume()
+
+
+def placed_references(vertebrae, placement, codes):
+    """For each reference vertebra that was found: its row, the columns of its placed points, and their errors."""
+    for vertebra in (v for v in vertebrae if v.points_lps):
+        own = [codes.index(code) for code in vertebra.points_lps]
+        true_lps = np.array(list(vertebra.points_lps.values()))
+        gaps_mm = np.linalg.norm(placement.expected_lps[:, own] - true_lps, axis=2).mean(axis=1)
+        row = gaps_mm.argmin()
+        placed = ~placement.absent[row, own]
+        if placed.any() and gaps_mm[row] <= PAIRING_MM:
+            errors_mm = np.linalg.norm(placement.refined.points_lps[row, own] - true_lps, axis=1)
+            yield row, np.array(own)[placed], errors_mm[placed]

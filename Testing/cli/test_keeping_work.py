@@ -104,6 +104,12 @@ def test_a_full_disk_is_an_error_and_costs_no_old_result(here, demo_volume, comm
     assert "room" in capsys.readouterr().err
 
 
+def test_no_seed_of_the_last_patient_stays_among_the_next_ones(here, demo_volume):
+    write_volume("ct.nii.gz", Volume(demo_volume.voxels_kji[:90], demo_volume.ijk_to_lps))
+    assert main(COMMANDS[1].split()) == 0
+    assert {"L4.ply", "T11.ply"} & {path.name for path in Path("seeds").iterdir()} == {"L4.ply"}
+
+
 def flip_k(count):
     return np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, count - 1], [0, 0, 0, 1.0]])
 

@@ -62,7 +62,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(scans, finished, tmp_path):
     subprocess.run([sys.executable, "-c", script, scans, tmp_path], start_new_session=True, check=False)
     assert not (tmp_path / "results.csv").exists()
     date = (tmp_path / "a" / "ct.mrk.json").stat().st_mtime_ns
-    (tmp_path / "a" / ".unfinished-x").write_text("{")
+    (tmp_path / "a" / ".unfinished-0123456789abcdef").write_text("{")
     assert run_batch(scans, tmp_path, workers=1).resumed >= 1
     assert (tmp_path / "a" / "ct.mrk.json").stat().st_mtime_ns == date
     assert contents(tmp_path) == contents(finished)

@@ -122,6 +122,12 @@ def test_landmarks_saved_while_their_scan_is_redone_win(r, monkeypatch):
     assert next(mark["position_lps"] for mark in marks if mark["position_lps"]) == pytest.approx(first, abs=0.01)
 
 
+def test_one_patients_painted_mask_does_not_stand_for_another(r):
+    (r / "ct.seg.nrrd").write_text("painted")
+    run_batch("B", r)
+    assert [(path.name[:13], path.read_text()) for path in r.glob("*.seg.nrrd")] == [("ct.corrected-", "painted")]
+
+
 def test_a_users_table_and_page_are_set_aside(r):
     for name in ("results.csv", "index.html"):
         (r / name).write_text("my notes")

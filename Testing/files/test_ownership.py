@@ -101,3 +101,6 @@ def test_a_file_is_made_in_its_own_folder_and_so_has_that_folders_rights(tmp_pat
     with replacing({tmp_path / "a": b"new"}):
         assert all(path.is_file() for path in tmp_path.iterdir())
     assert (tmp_path / "a").stat().st_mode == (tmp_path / "usual").stat().st_mode
+    (tmp_path / "a").chmod(0o600)
+    write_bytes(tmp_path / "a", b"newer")
+    assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600

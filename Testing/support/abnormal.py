@@ -30,9 +30,9 @@ def simulated_copies(case, volume):
     patient, own = Patient(volume, case.vertebrae).around(levels), zlib.crc32(case.name.encode())
     for n, (kind, change) in enumerate(KINDS.items()):
         chosen = _NEEDS[kind] <= levels if kind in _NEEDS else (n + own) % _EVERY == 0
-        if chosen and kind != "missing-cervical":  # our levels cannot name that spine
-            if changed := change(patient, np.random.default_rng([TEST_SEED, own, n])):
-                yield kind, changed
+        chosen &= kind != "missing-cervical"  # our levels cannot name that spine
+        if chosen and (changed := change(patient, np.random.default_rng([TEST_SEED, own, n]))):
+            yield kind, changed
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from vertebra_mrf.anatomy.counts import Count as Count
     from vertebra_mrf.anatomy.doubts import Doubt as Doubt
     from vertebra_mrf.anatomy.landmarks import Landmark as Landmark
     from vertebra_mrf.anatomy.landmarks import Localization as Localization
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 else:
     # Imported on first use, so that `vertebra-mrf --help` loads no numerical library.
     _NAMES = {
+        "anatomy.counts": "Count",
         "anatomy.doubts": "Doubt",
         "anatomy.landmarks": "Landmark Localization Vertebra",
         "anatomy.renaming": "rename",

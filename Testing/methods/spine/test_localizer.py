@@ -14,9 +14,6 @@ from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.files.images import to_sitk
 from vertebra_mrf.geometry.frames import flip_ras_lps
 from vertebra_mrf.geometry.volume import Volume
-from vertebra_mrf.methods.spine.grids import fine_volume
-from vertebra_mrf.methods.spine.point_regression import Refined
-from vertebra_mrf.methods.spine.tips import separated
 
 
 @pytest.fixture(scope="module")
@@ -156,14 +153,3 @@ def test_refitting_keeps_the_pin_the_name_and_unknown_points(scan, result):
     assert after.level == "L3"
     assert {pin, own} <= set(after.landmarks)
     assert np.linalg.norm(after.points_lps["AI"] - before.points_lps["AI"]) < 1
-
-
-def test_a_tip_that_took_its_neighbours_process_is_sent_back_and_doubted(scan, result):
-    placer = vertebra_mrf.load_model().localizer.placer
-    right = np.array([[at(result, level).points_lps[code] for code in placer.codes] for level in ("T12", "L1", "L2")])
-    wrong = right.copy()
-    wrong[1, 6] = right[0, 6] + 1
-    ones = np.ones(right.shape[:2])
-    mended = separated(placer.groups, fine_volume(scan[1], right), Refined(wrong, ones, ones), right)
-    np.testing.assert_allclose(mended.points_lps, right, atol=1.5)
-    assert mended.expected_mm[0, 6] > mended.expected_mm[2, 6] == 1

@@ -5,12 +5,15 @@ import pytest
 
 import vertebra_mrf
 from support.demo_cases import save_demo_case
-from vertebra_mrf.anatomy.codes import THESIS_CODES
+from vertebra_mrf.anatomy.codes import STANDARD_CODES, THESIS_CODES
 from vertebra_mrf.anatomy.landmarks import Landmark, Localization, as_point
 from vertebra_mrf.files.dataset import read_case, read_dataset, save_case
-from vertebra_mrf.geometry.frames import flip_ras_lps
 from vertebra_mrf.methods.cache import cache_for
+from vertebra_mrf.methods.protocol import Request
+from vertebra_mrf.methods.recipe import Recipe
 from vertebra_mrf.methods.spine.training.labels import codes_of, labels_of, mean_shapes, mirror_partners
+from vertebra_mrf.methods.spine.training.stages import train_whole
+from vertebra_mrf.progress import silent
 
 TRAINING = {
     "hcc-002": "L1", "hcc-006": "L2", "hcc-009": "L2", "hcc-015": "L1", "crlm-1004": "L2", "qin-lung-0013": "L1",
@@ -36,29 +39,44 @@ def dataset(spine_ct, tmp_path_factory):
     return folder
 
 
-def test_twelve_scans_with_one_vertebra_each_train_a_model_for_another_patient(spine_ct, dataset, tmp_path):
-    shares = []
-    vertebra_mrf.train(dataset, tmp_path / "m.vmrf", cache=tmp_path / "cache", progress=lambda s, _: shares.append(s))
-    assert shares == sorted(shares)
+def test_a_point_on_a_few_scans_extends_the_bundled_model(spine_ct, dataset, tmp_path):
+    vertebra_mrf.train(read_dataset(dataset)[:5], tmp_path / "m.vmrf")
     model = vertebra_mrf.load_model(tmp_path / "m.vmrf")
-    assert model.codes == (*THESIS_CODES, "MID")
-    assert (model.training.vertebrae, model.appearance) == (12, None)
+    assert model.codes == (*STANDARD_CODES, "MID")
 
-    case = read_case(spine_ct, "hcc-007")
-    volume = case.read_volume()
-    whole = vertebra_mrf.localize(volume, model)
-    for reference in (with_own_code(v) for v in case.vertebrae if v.level in ("L1", "L2", "L3")):
-        # The unlabelled neighbours were no negatives, so the whole scan's result holds them all.
-        assert np.linalg.norm(whole.points_lps[f"{reference.level}-PS"] - reference.points_lps["PS"]) < 5
-        (found,) = vertebra_mrf.localize(volume, model, near_ras=flip_ras_lps(reference.centre_lps)).vertebrae
-        assert found.level == reference.level
-        assert np.mean([np.linalg.norm(found.points_lps[c] - p) for c, p in reference.points_lps.items()]) < 3
-    assert all(vertebra.needs_review for vertebra in whole.vertebrae if vertebra.level[0] == "T")
+    case = read_case(spine_ct, "qin-lsc-0014")
+    bundled, own = (vertebra_mrf.localize(case.volume_path, each).points_lps for each in (None, model))
+    np.testing.assert_allclose([own[label] for label in bundled], list(bundled.values()), atol=1e-6)
+    references = [with_own_code(v) for v in case.vertebrae if v.level in ("T11", "T12", "L1")]
+    assert np.mean([np.linalg.norm(own[f"{v.level}-MID"] - v.points_lps["MID"]) for v in references]) < 2.5
 
-    for stage in (tmp_path / "cache").glob("matcher-*"):
-        stage.unlink()
-    vertebra_mrf.train(dataset, tmp_path / "again.vmrf", cache=tmp_path / "cache")
-    assert (tmp_path / "again.vmrf").read_bytes() == (tmp_path / "m.vmrf").read_bytes()
+
+def test_a_standard_point_that_the_user_puts_elsewhere_is_learned_anew(demo_volume, demo_result, tmp_path):
+    shift = np.array([0, -6, 0])
+    vertebrae = [
+        replace(v, landmarks=(Landmark("SP", as_point(v.points_lps["SP"] + shift)),))
+        for v in demo_result.vertebrae[3:7]
+    ]
+    save_case(tmp_path, "only tips", demo_volume, Localization(tuple(vertebrae)))
+    found = vertebra_mrf.localize(demo_volume, vertebra_mrf.train(tmp_path)).points_lps
+    np.testing.assert_allclose(found["L1-SP"], demo_result.points_lps["L1-SP"] + shift, atol=2)
+    np.testing.assert_allclose(found["L1-PS"], demo_result.points_lps["L1-PS"], atol=1e-6)
+
+
+def test_every_stage_trains_from_nothing_and_is_cached(demo_volume, demo_result, tmp_path):
+    cases = [save_demo_case(tmp_path, "a", demo_volume, demo_result, ["T12", "L1", "L2"])]
+    shares, recipe = [], Recipe(cache=tmp_path / "cache")
+    localizer, _ = train_whole(cases, recipe, lambda share, _: shares.append(share))
+    assert shares == sorted(shares)
+    true = demo_result.vertebrae[4]
+    (found,) = localizer.localize(demo_volume, Request(true.centre_lps, true.level)).vertebrae
+    assert np.mean([np.linalg.norm(point - true.points_lps[code]) for code, point in found.points_lps.items()]) < 3
+
+    matcher = next(recipe.cache.glob("matcher-*"))
+    before = matcher.read_bytes()
+    matcher.unlink()
+    train_whole(cases, recipe, silent)
+    assert matcher.read_bytes() == before
 
 
 def test_unlabelled_vertebrae_are_never_negatives(spine_ct):
@@ -68,7 +86,7 @@ def test_unlabelled_vertebrae_are_never_negatives(spine_ct):
     assert list(mirror_partners(shapes)) == [0, 1, 2, 3, 5, 4, 6]
     for case in (case for case in cases if case.name in TRAINING):
         one = replace(case, vertebrae=tuple(v for v in case.vertebrae if v.level == TRAINING[case.name]))
-        labels = labels_of(one, codes, shapes)
+        labels = labels_of(one.vertebrae, codes, shapes)
         assert not labels.surely_no_centre(np.array(list(case.rough_centres_lps.values()))).any()
         assert labels.surely_no_centre(labels.poses.centre_lps + np.array([50, 0, 0])).all()
 

@@ -8,10 +8,18 @@ Anchor = Literal["C2", "first rib", "last rib", "sacrum"]
 
 @dataclass(frozen=True)
 class Count:
-    """What the names were `counted_from`, and how many vertebrae a region has if both its ends are in view.
+    """How a scan's vertebrae were counted.
 
-    `variants` are findings such as `"11 thoracic vertebrae"` or `"stump ribs at T12"`. With one, `other_levels` is the
-    next likeliest numbering, as a name for each vertebra of the result.
+    Attributes
+    ----------
+    counted_from : tuple of str
+        Those of "C2", "first rib", "last rib" and "sacrum" that are in view.
+    thoracic, lumbar : int or None
+        The number of vertebrae in the region, if both its ends are in view.
+    variants : tuple of str
+        Findings such as "11 thoracic vertebrae" or "stump ribs at T12".
+    other_levels : tuple of str
+        With a variant, the next likeliest numbering: a name for each vertebra of the result.
     """
 
     counted_from: tuple[Anchor, ...] = ()
@@ -21,6 +29,7 @@ class Count:
     other_levels: tuple[str, ...] = ()
 
     def text(self) -> str:
+        """Put the count into sentences."""
         anchors = [anchor if anchor == "C2" else f"the {anchor}" for anchor in self.counted_from]
         sizes = [f"{n} {region}" for region, n in (("thoracic", self.thoracic), ("lumbar", self.lumbar)) if n]
         sentences = [

@@ -55,7 +55,15 @@ _STORED = re.compile(r"\[([a-z-]+)((?:\|\w+=[^|\]]*)*)\] (.*)", re.DOTALL)
 
 
 class Doubt(str):
-    """A reason for review: a `kind` of `WORDING`, with its `parameters`. As a string it is its English sentence."""
+    """A reason for review. As a string it is its English sentence.
+
+    Attributes
+    ----------
+    kind : str
+        Such as "level-ambiguous". Kinds stay the same from release to release; sentences may not.
+    parameters : mapping of str to str
+        What the sentence is filled in with.
+    """
 
     kind: str
     parameters: Mapping[str, str]

@@ -163,6 +163,8 @@ class Localization(Saveable):
         For each vertebra, the MRF's candidates, graph and match before refinement. Files do not keep them.
     seconds : mapping of str to float
         The time that each stage took.
+    count : Count or None
+        What the names were counted from, the counts, and any variant with its other numbering.
     is_untouched : bool
         Whether it is the localiser's own result. Only then may a later run replace its landmark file.
     """

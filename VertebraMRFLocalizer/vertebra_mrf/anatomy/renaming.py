@@ -84,7 +84,8 @@ def rename(localization: Localization, index: int, level: str) -> Localization:
         elif name == vertebra.level:
             renamed = vertebra
         vertebrae[named[n]] = renamed
-    return replace(localization, vertebrae=tuple(vertebrae))
+    notes = tuple(note for note in localization.notes if not localization.count or note != localization.count.text())
+    return replace(localization, vertebrae=tuple(vertebrae), notes=notes, count=None)  # the count is now the user's
 
 
 def _count_of(row: list[Vertebra]) -> _Count:

@@ -5,12 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.archive import is_archive
-from vertebra_mrf.files.atomic import PathLike, check_writable
+from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.dataset import Case, read_dataset
-from vertebra_mrf.files.ownership import holds_other_work
-from vertebra_mrf.methods.model import Model, train_model
+from vertebra_mrf.methods.model import Model, check_model_path, train_model
 from vertebra_mrf.methods.presets import method_named
 from vertebra_mrf.methods.recipe import Preset, Recipe
 from vertebra_mrf.methods.spine.training.atlas import train_atlas
@@ -72,9 +69,7 @@ def train(
     """
     recipe = Recipe(preset, levels, seed, settings, shapes, cache)
     if output is not None:
-        check_writable(output)
-        if holds_other_work(output) and not is_archive(output):
-            raise InputError(f"'{output}' exists and is no model; choose another name.")
+        check_model_path(output)
     cases = cases_of(dataset, recipe)
     atlas = train_atlas(cases) if with_demo else None
     model = replace(train_model(cases, recipe, progress), atlas=atlas)

@@ -71,5 +71,5 @@ def print_result(localization: "Localization") -> None:
         review = f"  needs_review: {' '.join(vertebra.review_reasons)}" if vertebra.needs_review else ""
         confidences = f"{vertebra.confidence:10.2f}  {vertebra.level_confidence:.2f}"
         print(f"{vertebra.level or '-':5}  {points:>6}  {confidences}{review}")
-    for note in localization.notes:
+    for note in dict.fromkeys([*([localization.count.text()] if localization.count else []), *localization.notes]):
         print(note)

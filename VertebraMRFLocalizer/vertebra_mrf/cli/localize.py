@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 from vertebra_mrf.cli.common import add_shared_arguments, print_result
 
@@ -41,7 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     paths = {"landmarks": arguments.output, "report": arguments.report, "picture": arguments.picture}
     write_outputs(ScanResult(volume, result).outputs(**paths), "replace" if arguments.overwrite else "refuse")
     if not result.vertebrae:
-        print("No vertebra was found, so no landmarks were written.", *result.notes, file=sys.stderr)
+        stale = [f"'{arguments.output}' is from an earlier run."] if Path(arguments.output).exists() else []
+        print("No vertebra was found, so no landmarks were written.", *result.notes, *stale, file=sys.stderr)
         return 1
     print_result(result)
     return 0

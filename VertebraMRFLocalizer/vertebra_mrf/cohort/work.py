@@ -29,7 +29,7 @@ from vertebra_mrf.cohort.table import rows_of
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import read_volume
 from vertebra_mrf.files.markups import decode_landmarks, encode_landmarks, read_landmarks
-from vertebra_mrf.files.ownership import Others, OtherWorkError, Output, holds_other_work, write_outputs
+from vertebra_mrf.files.ownership import OBSOLETE, Others, OtherWorkError, Output, holds_other_work, write_outputs
 from vertebra_mrf.files.seals import digest
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.methods.model import Model, load_model
@@ -97,6 +97,11 @@ def _process(job: Job, volume: Volume, model: Model) -> Record:
             digests[suffix] = digest(outputs[path].files(path)[path])
     if old and holds_other_work(job.path(SEGMENTATION), ours) and _inherits_mask(job, old, found):
         outputs.pop(job.path(SEGMENTATION), None)
+    # What is left of the scan as it was. A user's mask stays while its voxels do.
+    is_another_scan = old is not None and old.placed_on not in ("", _voxels_digest(volume)) and not edited
+    for suffix in {LANDMARKS, SEGMENTATION} - set(digests):
+        if is_another_scan or _is_own(job.path(suffix), ours):
+            outputs[job.path(suffix)] = OBSOLETE
     record = _summary(job, result.reviewed, failures)
     record = replace(record, edited=edited, digests=digests, segmented=segment, placed_on=placed_on)
     _save(job, outputs, record, encode_record(record, rows_of(record, result)), ours)
@@ -132,9 +137,6 @@ def _save(job: Job, outputs: dict[Path, Output], record: Record, encoded: Output
     others: dict[Path, Others] = dict.fromkeys(outputs, "set aside")
     others |= {job.path(LANDMARKS): "refuse", place: "replace"}
     write_outputs(outputs | {place: encoded}, others, ours)
-    for suffix in {LANDMARKS, SEGMENTATION} - set(record.digests):
-        if _is_own(job.path(suffix), ours):  # of the scan as it was
-            job.path(suffix).unlink()
 
 
 def _is_own(path: Path, ours: set[str]) -> bool:

@@ -38,6 +38,8 @@ def replacing(files: Mapping[Path, bytes]) -> Iterator[None]:
             scratches[path] = path.with_name(_SCRATCH_PREFIX + secrets.token_hex(8))
             with _explaining(path):
                 _write_verified(scratches[path], data)
+                with suppress(OSError):  # a file that was made private stays so
+                    shutil.copymode(path, scratches[path])
         yield
         for path, scratch in scratches.items():
             with _explaining(path):
@@ -61,8 +63,7 @@ def encode_text(text: str, encoding: str = "utf-8") -> bytes:
 
 def remove_unfinished(folder: Path) -> None:
     """Delete what killed writers left in a folder."""
-    for scratch in folder.glob(f"{_SCRATCH_PREFIX}*"):
-        shutil.rmtree(scratch, ignore_errors=True)
+    for scratch in folder.glob(_SCRATCH_PREFIX + "[0-9a-f]" * 16):
         with suppress(OSError):
             scratch.unlink()
 

@@ -3,12 +3,13 @@
 import csv
 import json
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from vertebra_mrf.anatomy.counts import Count
 from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Point, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, encode_text
@@ -119,7 +120,8 @@ def encode_landmarks(localization: Localization) -> Output:
     points = [_control_point(vertebra, landmark) for vertebra in vertebrae for landmark in vertebra.landmarks]
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points}
     centres = {v.level: _rounded(v.pose_centre_lps) for v in vertebrae if v.pose_centre_lps is not None}
-    ours = {"notes": localization.notes, "centresLPS": centres}
+    ours: dict[str, Any] = {"notes": localization.notes, "centresLPS": centres}
+    ours |= {"count": asdict(localization.count)} if localization.count else {}
     text = json.dumps({"@schema": SCHEMA, "markups": [markup], _OURS: ours}, indent=1) + "\n"
     return Output(encode_text(text), computed=localization.is_untouched)
 
@@ -150,6 +152,9 @@ def decode_landmarks(data: bytes, source: str) -> Localization:
     return Localization(
         tuple(replace(vertebra, pose_centre_lps=centres.get(vertebra.level)) for vertebra in vertebrae),
         tuple(map(str, ours.get("notes", ()))),
+        count=Count(**{k: tuple(v) if isinstance(v, list) else v for k, v in ours["count"].items()})
+        if "count" in ours
+        else None,
     )
 
 

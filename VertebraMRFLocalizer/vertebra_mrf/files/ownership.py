@@ -31,6 +31,10 @@ class Output:
         return with_seal(path, self.data) if self.computed else {path: self.data}
 
 
+OBSOLETE = Output(b"")
+"""In place of contents: an earlier result of this name would mislead, and goes if it is ours."""
+
+
 def holds_other_work(path: PathLike, ours: Collection[str] = ()) -> bool:
     """Whether a file is there that is not an untouched result. `ours` are the digests of results without a seal."""
     try:
@@ -58,6 +62,8 @@ def write_outputs(
     outputs: Mapping[Path, Output], others: Others | Mapping[Path, Others] = "refuse", ours: Collection[str] = ()
 ) -> None:
     """Write all or none. Files in the way are judged at the last moment, since a user may save one at any time."""
+    obsolete = [path for path, output in outputs.items() if output is OBSOLETE and path.is_file()]
+    outputs = {path: output for path, output in outputs.items() if output is not OBSOLETE}
     files = {path: data for target, output in outputs.items() for path, data in output.files(target).items()}
     files = {path: data for path, data in files.items() if not _holds(path, data)}
     with replacing(files):
@@ -68,6 +74,11 @@ def write_outputs(
                 raise _refusal(path)
         for path in rules:
             _set_aside(path)
+        for path in obsolete:
+            if not holds_other_work(path, ours):
+                path.unlink()
+            elif (others if isinstance(others, str) else others[path]) == "set aside":
+                _set_aside(path)
 
 
 def _refusal(path: PathLike) -> OtherWorkError:

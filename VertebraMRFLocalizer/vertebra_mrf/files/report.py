@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any, Protocol
 
 from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
@@ -22,6 +23,7 @@ def report_of(localization: Localization, measurements: Table | None = None) -> 
         "coordinate_system": "LPS",
         "vertebrae": [_vertebra(vertebra) for vertebra in localization.vertebrae],
         "notes": list(localization.notes),
+        "count": localization.count and asdict(localization.count),
     }
     return report if measurements is None else {**report, "measurements": measurements.rows()}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import STANDARD_CODES, TRANSVERSE_TIPS
+from vertebra_mrf.anatomy.codes import STANDARD_CODES, TRANSVERSE_TIPS, mirrored_code
 from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.files.sections import section_through
@@ -17,7 +17,7 @@ _MARGIN_MM = 28.0
 _MAX_ASPECT = 1.25  # of all views side by side
 _BONE_WINDOW_HU = (-250.0, 1050.0)
 _IN_VIEW_MM = 3.0
-_MIDLINE = tuple(code for code in STANDARD_CODES if code not in TRANSVERSE_TIPS)
+_MIDLINE = tuple(code for code in STANDARD_CODES if mirrored_code(code) == code)
 _SAGITTAL = np.array([[0.0, 1, 0], [0, 0, -1], [1, 0, 0]])
 _CORONAL = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 

@@ -46,7 +46,8 @@ def cache_for(folder: PathLike | None, cases: Sequence[Case], seed: int) -> Stag
         return StageCache(None, "")
     files = [path for case in cases for path in (case.volume_path, case.landmarks_path)]
     return StageCache(
-        Path(folder), _digest([program_digest(), seed, [case.patient for case in cases], files_digest(files)])
+        Path(folder),
+        _digest([program_digest(), seed, [(case.name, case.patient) for case in cases], files_digest(files)]),
     )
 
 

@@ -9,9 +9,10 @@ from typing import cast
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.anatomy.marking import marked
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.archive import read_archive, write_archive
-from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.files.archive import is_archive, read_archive, write_archive
+from vertebra_mrf.files.atomic import PathLike, check_writable
 from vertebra_mrf.files.dataset import Case
+from vertebra_mrf.files.ownership import holds_other_work
 from vertebra_mrf.files.schema import COUNT, TEXT, Maybe, OneOf, Part
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.methods.migration import MIGRATIONS
@@ -85,7 +86,8 @@ class Model:
         return found if request.pins_lps else found.as_untouched()
 
     def save(self, path: PathLike) -> None:
-        """Write the model's file, replacing any of that name."""
+        """Write the model's file, replacing an earlier model of that name but no other file."""
+        check_model_path(path)
         write_archive(path, self, _SCHEMA, MIGRATIONS)
 
     @cached_property
@@ -130,6 +132,12 @@ def load_model(path: Model | PathLike | None = None) -> Model:
     if isinstance(path, Model):
         return path
     return _bundled() if path is None else read_archive(path, _SCHEMA, MIGRATIONS)
+
+
+def check_model_path(path: PathLike) -> None:
+    check_writable(path)
+    if holds_other_work(path) and not is_archive(path):
+        raise InputError(f"'{path}' exists and is no model; choose another name.")
 
 
 def bundled_localizer() -> SpineLocalizer:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vertebra_mrf.anatomy.levels import level_colour
+from vertebra_mrf.anatomy.levels import LEVELS, level_colour
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, encode_text
 from vertebra_mrf.files.images import encode_volume, suffix_of
 from vertebra_mrf.files.markups import SCHEMA
-from vertebra_mrf.files.ownership import Output
+from vertebra_mrf.files.ownership import OBSOLETE, Output
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, SegmentedVertebra, VertebraSeed
 from vertebra_mrf.segmentation.terminology import terminology_entry
@@ -37,6 +37,7 @@ def encode_segmentation(path: PathLike, segmentation: Segmentation) -> Output:
 def encode_seeds(folder: PathLike, seeds: Seeds) -> dict[Path, Output]:
     """The seed segments, and for each level a transform, a region of interest and a surface."""
     outputs = {SEEDS_FILE: _encode_labels(Path(SEEDS_FILE), seeds.labels, seeds.vertebrae, _BACKGROUND)}
+    outputs |= {level + end: OBSOLETE for level in LEVELS for end in (".tfm", "_roi.mrk.json", ".ply")}
     for seed in seeds.vertebrae:
         outputs[f"{seed.level}.tfm"] = _encode_transform(seed.model_to_lps)
         outputs[f"{seed.level}_roi.mrk.json"] = _encode_roi(seed)

@@ -1,4 +1,4 @@
-"""The MRF along the spine, which chooses the vertebrae. Their levels help in that; `numbering` has the last word on them.
+"""The MRF along the spine, which chooses the vertebrae. `numbering` then names them.
 
 Its labels are pairs of a guess and a level, and its graph is a chain, so dynamic programming gives the Max-sum optimum.
 """
@@ -22,7 +22,7 @@ _NAME_WEIGHT = 0.5  # neighbours share most of their evidence
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """The chosen guesses from head to foot, their (n, usual levels) log probabilities, and the levels from each to the next.
+    """The chosen guesses from head to foot, their levels' log probabilities, and the steps between them.
 
     `end_costs` are what the first pays unless it is C2, and the last unless it is S1.
     """

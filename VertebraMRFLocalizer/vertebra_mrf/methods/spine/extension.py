@@ -16,7 +16,7 @@ _STEPS = (ROUGH, ROUGH, *FINE)
 
 @dataclass(frozen=True, eq=False)
 class Extension:
-    """`codes` are the base model's and then the new ones. `groups` place the new ones, and any that the user puts elsewhere.
+    """`codes` are the base model's and then the new ones. `groups` place those, and any that the user moved.
 
     `starts_mm` is (usual levels, codes, 3): a new point's mean canonical place, or another's mean shift.
     """

@@ -42,7 +42,7 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Numbering:
-    """The likeliest names, with (n, `LEVELS`) marginal probabilities, and the likeliest other names if there are any."""
+    """The likeliest names, with (n, `LEVELS`) marginal probabilities, and the next likeliest."""
 
     levels: tuple[str, ...]
     probabilities: np.ndarray
@@ -51,7 +51,7 @@ class Numbering:
 
 @dataclass(frozen=True, eq=False)
 class _Columns:
-    """Every spine, as (spines, places) arrays padded with -1: each place's level, and the usual level that it looks like."""
+    """Every spine, as (spines, places) arrays padded with -1: each place's level, and the one it looks like."""
 
     levels: np.ndarray
     looks: np.ndarray

@@ -72,7 +72,7 @@ class Refined:
 
 
 def regress(groups: Sequence[PointGroup], volume: Volume, columns: np.ndarray, starts: Pose, step: Step) -> Refined:
-    """Move each start, which has its vertebra's axes, to the weighted mean of the votes for the landmark in `columns`."""
+    """Move each start, which has its vertebra's axes, to the mean of the votes for its landmark in `columns`."""
     probes_mm, both_regressors = step
     result = Refined(starts.centre_lps.copy(), *np.ones((2, len(columns))))
     for group in groups:

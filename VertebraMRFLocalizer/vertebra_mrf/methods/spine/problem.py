@@ -1,7 +1,7 @@
 """The Max-sum problem over the landmarks of a whole spine.
 
-A node is one landmark of one vertebra. Its labels are its hypotheses, and last "missing". Inside a vertebra the qualities
-are the sparse appearance model's. Costs are in its unit, in which 1 is a middling candidate.
+A node is one landmark of one vertebra. Its labels are its hypotheses, and last "missing". Inside a vertebra the
+qualities are the sparse appearance model's. Costs are in its unit, in which 1 is a middling candidate.
 """
 
 from collections.abc import Iterator, Sequence
@@ -36,8 +36,8 @@ class Weights:
     regressor: float = 0.3
     off_bone: float = 0.5
     off_arch: float = 0.5
-    clash: float = 1.5
-    between_vertebrae: float = 1.0
+    within_vertebra: float = 1.5
+    between_vertebrae: float = 1.5
     missing_tip: float = 2.4
 
 
@@ -50,7 +50,7 @@ class SpineProblem:
     labels: tuple[np.ndarray, ...]
 
     def local_qualities(self, chosen: Sequence[int]) -> list[np.ndarray]:
-        """For each node, the quality of the labelling in which that node alone takes each label, less the chosen one's."""
+        """For each node and label, how the quality changes if that node alone takes that label."""
         tables = [table.astype(float) for table in self.problem.unary]
         for (t, u), table in zip(self.problem.edges, self.problem.pairwise, strict=True):
             tables[t] += table[:, chosen[u]]
@@ -114,8 +114,8 @@ def _orderings(
     poses, column = poses_of(expected_lps), codes.index
     for row, axes in enumerate(poses.axes):
         for top, bottom in _WALLS:
-            yield (row, column(top)), (row, column(bottom)), axes[:, 2], _LEAST_WALL_MM, weights.clash
-    between = weights.clash * weights.between_vertebrae
+            yield (row, column(top)), (row, column(bottom)), axes[:, 2], _LEAST_WALL_MM, weights.within_vertebra
+    between = weights.between_vertebrae
     for row, stride_mm in enumerate(-np.diff(poses.centre_lps, axis=0)):
         up_lps = unit(poses.axes[row : row + 2, :, 2].sum(axis=0))
         for above, below in _FACING:

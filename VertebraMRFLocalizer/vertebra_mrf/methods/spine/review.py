@@ -23,7 +23,7 @@ _SOME_BONE_HU, _SMALLEST_VIEW_MM, _THICKEST_SLICE_MM = 150, 25.0, 6.0
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """One vertebra's (codes, 3) points, with the errors to expect and which of them the scan shows, and the MRF's margins."""
+    """One vertebra's (codes, 3) points, their expected errors, which the scan shows, and the MRF's margins."""
 
     codes: tuple[str, ...]
     points_lps: np.ndarray

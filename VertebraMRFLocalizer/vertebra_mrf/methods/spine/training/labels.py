@@ -125,7 +125,7 @@ def mean_shapes(cases: Sequence[Case], codes: tuple[str, ...]) -> np.ndarray:
 
 
 def level_means(places: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
-    """(usual levels, codes, 3) means of (n, codes, 3) points, NaN if unknown. Rare levels borrow from their neighbours."""
+    """(usual levels, codes, 3) means of (n, codes, 3) points, NaN if unknown. Rare levels borrow from others."""
     weights = _NEIGHBOUR_WEIGHT ** np.abs(np.arange(len(USUAL_LEVELS))[:, None] - places)
     return (
         np.einsum("ln,nkd->lkd", weights, np.nan_to_num(points_mm))

@@ -40,7 +40,7 @@ def train_default(
 ) -> tuple[SpineLocalizer, AppearanceModel | None]:
     """A model of its own if the cases can teach a whole spine, and else the `bundled` model with their points added."""
     if teaches_whole_spine(cases):
-        return _train_whole(cases, recipe, progress)
+        return train_whole(cases, recipe, progress)
     base, masks = bundled(), any(case.mask_path for case in cases)
     rng, own = np.random.default_rng(recipe.seed), part(progress, 0, 0.5 if masks else 1)
     placer = replace(
@@ -56,7 +56,7 @@ def train_default(
     )
 
 
-def _train_whole(
+def train_whole(
     cases: Sequence[Case], recipe: Recipe, progress: Progress
 ) -> tuple[SpineLocalizer, AppearanceModel | None]:
     """Finding and naming learn from every vertebra, as counting needs them all; the points only from the recipe's."""
@@ -67,16 +67,15 @@ def _train_whole(
         return lambda report: cache.fetch(build.__name__, kind, lambda: build(lambda s, _: report(s, title)), *inputs)
 
     masks = [case.mask_path for case in cases if case.mask_path]
-    finder, points, appearance, namer, matcher = run_together(
+    shapes = files_digest([*masks, *recipe.shape_paths])
+    # Segmentation comes first, to use a second core while the others wait for the simulator.
+    appearance, finder, points, namer, matcher = run_together(
         [
+            (5 * bool(masks), job("Learning to segment", Maybe(APPEARANCE), stages.appearance, shapes)),
             (11, job("Learning to find vertebrae", FINDER, stages.finder)),
-            (9, job("Learning points", POINT_GROUPS, stages.points, levels)),
-            (
-                5 * bool(masks),
-                job("Learning to segment", Maybe(APPEARANCE), stages.appearance, files_digest([*masks, *recipe.shape_paths])),
-            ),
+            (5, job("Learning points", POINT_GROUPS, stages.points, levels)),
             (2, job("Learning names", NAMER, stages.namer)),
-            (2, job("Building the MRF", MATCHER, stages.matcher, levels, stages.settings)),
+            (1, job("Building the MRF", MATCHER, stages.matcher, levels, stages.settings)),
         ],
         progress,
     )

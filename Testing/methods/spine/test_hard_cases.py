@@ -1,0 +1,33 @@
+"""Regressions only: the bundled model was trained on these patients, so none of this measures accuracy."""
+
+import numpy as np
+import pytest
+
+import vertebra_mrf
+from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.files.dataset import read_case
+
+
+def both(spine_ct, name):
+    case = read_case(spine_ct if (spine_ct / f"{name}.nii.gz").exists() else spine_ct.parent / "hard-cases", name)
+    return vertebra_mrf.Localization(case.vertebrae).points_lps, vertebra_mrf.localize(case.volume_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "level", "codes"),
+    [("lidc-0021", "L1", CORNERS), ("cmb-crc-01068", "T12", ("LT", "RT")), ("collapse", "L1", CORNERS)],
+)
+def test_fractures_and_stump_ribs(spine_ct, name, level, codes):
+    true, found = both(spine_ct, name)
+    assert max(np.linalg.norm(true[f"{level}-{code}"] - found.points_lps[f"{level}-{code}"]) for code in codes) < 5
+
+
+def test_eleven_thoracic_vertebrae_are_a_finding(spine_ct, tmp_path):
+    true, found = both(spine_ct, "eleven-thoracic")
+    assert max(np.linalg.norm(true[label] - found.points_lps[label]) for label in ("T1-PS", "T11-PS", "L1-PS")) < 4
+    found.save(tmp_path / "a.mrk.json")
+    assert vertebra_mrf.read_landmarks(tmp_path / "a.mrk.json").count.thoracic == 11
+
+
+def test_a_transitional_lumbar_field_is_marked(spine_ct):
+    assert all(vertebra.level_doubts for vertebra in both(spine_ct, "lumbar-field")[1].vertebrae)

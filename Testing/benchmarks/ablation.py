@@ -9,7 +9,7 @@ from unseen import placed_references, unseen_scans
 from support.abnormal import simulated_copies
 from vertebra_mrf.anatomy.levels import codes_at
 from vertebra_mrf.learning.simulation.patient import Patient
-from vertebra_mrf.methods.spine.grids import fine_volume, medium_pyramid
+from vertebra_mrf.methods.spine.grids import fine_volume, levelled_pyramid
 from vertebra_mrf.methods.spine.hypotheses import box_round, propose
 from vertebra_mrf.methods.spine.point_regression import FINE, ROUGH, polish
 
@@ -28,7 +28,7 @@ _KINDS = ("wedge", "biconcave", "crush", "scoliosis", "screws", "stump-ribs", "s
 
 
 def placements(localizer, volume):
-    pyramid, placer = medium_pyramid(volume), localizer.placer
+    pyramid, placer = levelled_pyramid(volume), localizer.placer
     chain = localizer.find_chain(pyramid)
     expected_lps, levels = chain.guesses.points_lps, localizer.number(pyramid.base, chain)[0].levels
     fine, free = fine_volume(volume, expected_lps), np.array([np.isin(placer.codes, codes_at(x)) for x in levels])

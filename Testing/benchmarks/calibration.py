@@ -9,7 +9,7 @@ from unseen import placed_references, unseen_scans
 from support.abnormal import simulated_copies
 from vertebra_mrf.learning.simulation.patient import Patient
 from vertebra_mrf.methods.spine.confidence import RIGHT_WITHIN_MM, Calibration, indicators_of
-from vertebra_mrf.methods.spine.grids import fine_volume, medium_pyramid
+from vertebra_mrf.methods.spine.grids import fine_volume, levelled_pyramid
 
 _LIMITS_MM = np.array([2.5, RIGHT_WITHIN_MM, 6.0])
 
@@ -19,7 +19,7 @@ def collect():
     for fold, model, case, volume in unseen_scans(__doc__):
         localizer = model.localizer
         for kind, patient in (("real", Patient(volume, case.vertebrae)), *simulated_copies(case, volume)):
-            pyramid = medium_pyramid(patient.volume)
+            pyramid = levelled_pyramid(patient.volume)
             if not len((chain := localizer.find_chain(pyramid)).guesses):
                 continue
             fine, levels = fine_volume(patient.volume, chain.guesses.points_lps), localizer.number(pyramid.base, chain)

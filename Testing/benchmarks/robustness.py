@@ -34,10 +34,10 @@ ALTERATIONS = {
 
 def main():
     outcomes = defaultdict(list)
-    for n, (_, localizer, *scan) in enumerate(unseen_scans(__doc__)):
+    for n, (_, model, *scan) in enumerate(unseen_scans(__doc__)):
         for name, alter in ALTERATIONS.items():
             case, volume = alter(*scan, (-1) ** n)
-            outcomes[name] += outcomes_of(case, localizer.localize(volume, Request()).vertebrae, volume)
+            outcomes[name] += outcomes_of(case, model.localize(volume, Request()).vertebrae, volume)
     before = {(o.case, o.level): o.errors_mm for o in outcomes["unchanged"] if o.reference}
     print("| Scans | Vertebrae | Mean error | Rise | Missed | Invented | Flipped | Misnamed | of those unmarked |")
     print("|---|---|---|---|---|---|---|---|---|")

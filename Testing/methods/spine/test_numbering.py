@@ -55,9 +55,9 @@ def test_a_vertebra_more_or_less_shifts_no_name_of_another_region(looks, expecte
 
 
 def test_names_are_only_as_sure_as_what_they_were_counted_from():
-    spans = ("T5-T8", "T9-L2", "L2-S1", "T11-S1", "C6-L1")
+    spans = ("T5-T8", "L2-S1", "T9-L2", "T11-S1", "C6-L1")
     surest = [max(name.confidence for name in counted(usual(span))[0]) for span in spans]
-    assert surest[0] < 0.9 < surest[1] == surest[2] < surest[3] < surest[4]
+    assert surest[0] < surest[1] < 0.9 < surest[2] < surest[3] < surest[4]
     for name in counted(usual("T5-T8"))[0]:
         assert name.doubts[0].kind == "level-unanchored"
         assert abs(LEVELS.index(name.runner_up) - LEVELS.index(name.level)) == 1

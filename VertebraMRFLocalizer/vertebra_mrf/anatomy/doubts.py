@@ -15,6 +15,7 @@ WORDING = {
     "level-unanchored": _("The level is uncertain: nothing in view fixes the count; it may be {other}."),
     "level-variant": _("The level is uncertain: the count of vertebrae is unusual here; it may be {other}."),
     "level-beside-gap": _("The level is uncertain: a vertebra next to it is hidden; it may be {other}."),
+    "level-from-sacrum": _("The level is uncertain: only the sacrum fixes the count; it may be {other}."),
     "level-ambiguous": _("The level is uncertain: its shape and ribs fit more than one count; it may be {other}."),
     "level-not-counted": _("The level is uncertain: this model does not count levels."),
     "level-inserted": _("The level is uncertain: it was counted from its neighbours when a vertebra was added."),

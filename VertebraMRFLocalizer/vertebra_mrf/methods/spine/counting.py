@@ -15,7 +15,7 @@ from vertebra_mrf.methods.spine.numbering import USUAL_COUNTS, Numbering
 _SURE_NAME = 0.9
 _SURE_ATTACHMENT = 0.6
 # The most that a name can be trusted, by what it was counted from. What is out of view may be a variant.
-_UNANCHORED, _ONE_ANCHOR, _TWO_ANCHORS = 0.85, 0.93, 0.98
+_CEILINGS = {(): 0.85, ("sacrum",): 0.88, ("last rib",): 0.93, ("last rib", "sacrum"): 0.98}
 _BORDERS: dict[tuple[str, str], Anchor] = {
     ("cervical", "thoracic"): "first rib",
     ("thoracic", "lumbar"): "last rib",
@@ -38,8 +38,8 @@ def count_of(numbering: Numbering, attachments: np.ndarray, rows: Sequence[int])
     anchors: list[Anchor] = ["C2"] if levels[0] == "C2" and len(levels) > 1 else []
     anchors += [anchor for anchor in _BORDERS.values() if anchor in borders]
     sizes = {
-        region: int(borders[end][1:]) if start in levels and end in borders else None
-        for region, start, end in zip(USUAL_COUNTS, ("T1", "L1"), ("last rib", "sacrum"), strict=True)
+        region: int(borders[end][1:]) if start in borders and end in borders else None
+        for region, start, end in zip(USUAL_COUNTS, ("first rib", "last rib"), ("last rib", "sacrum"), strict=True)
     }
     variants = [f"{n} {region} vertebrae" for region, n in sizes.items() if n not in (None, USUAL_COUNTS[region])]
     for level, shares in zip(levels, attachments, strict=True):
@@ -53,8 +53,8 @@ def count_of(numbering: Numbering, attachments: np.ndarray, rows: Sequence[int])
 
 
 def names_of(numbering: Numbering, count: Count, steps: Sequence[int]) -> list[Name]:
-    anchors = set(count.counted_from)
-    ceiling = 1.0 if anchors & {"C2", "first rib"} else (_UNANCHORED, _ONE_ANCHOR, _TWO_ANCHORS)[len(anchors)]
+    anchors = count.counted_from
+    ceiling = _CEILINGS.get(anchors, 1.0)
     unusual = {
         r for r, n in (("thoracic", count.thoracic), ("lumbar", count.lumbar)) if n not in (None, USUAL_COUNTS[r])
     }
@@ -68,8 +68,9 @@ def names_of(numbering: Numbering, count: Count, steps: Sequence[int]) -> list[N
         runner_up = LEVELS[int(rivals.argmax())]
         causes = {
             "level-unanchored": not anchors,
-            "level-variant": region_of(level) in unusual or (transitional and ceiling < 1),
+            "level-variant": region_of(level) in unusual or (transitional and ceiling < 1) or f"sacralised {level}" in count.variants,
             "level-beside-gap": any(step > 1 for step in steps[max(0, n - 1) : n + 1]),
+            "level-from-sacrum": anchors == ("sacrum",),
             "level-ambiguous": confidence < _SURE_NAME,
         }
         doubts = [Doubt(kind, other=runner_up) for kind, holds in causes.items() if holds]

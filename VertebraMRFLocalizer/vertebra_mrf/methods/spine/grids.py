@@ -8,12 +8,23 @@ from vertebra_mrf.geometry.volume import AIR_HU, Volume, box_corners
 
 FINE_MM, MEDIUM_MM, COARSE_MM = 1.0, 2.0, 4.0
 _FINE_MARGIN_MM = 30
+_SOFT_HU, _POSSIBLE_MEDIAN_HU, _USUAL_MEDIAN_HU = (-300, 500), (-110, 105), (0, 60)
 _TISSUE_HU = -50  # above fat, below fatty marrow
 
 
 def medium_pyramid(volume: Volume) -> Pyramid:
     """Making it is the only pass over all of the native voxels."""
     return Pyramid(shrink_ct(volume, MEDIUM_MM))
+
+
+def levelled_pyramid(volume: Volume) -> Pyramid:
+    """`medium_pyramid` with soft tissue brought back to its usual values, which cone-beam CT can miss by 200 HU."""
+    pyramid = medium_pyramid(volume)
+    values_hu = pyramid.base.voxels_kji[::2, ::2, ::2]
+    soft_hu = values_hu[(values_hu > _SOFT_HU[0]) & (values_hu < _SOFT_HU[1])]
+    if len(soft_hu) and not _POSSIBLE_MEDIAN_HU[0] < (median_hu := np.median(soft_hu)) < _POSSIBLE_MEDIAN_HU[1]:
+        pyramid.base.voxels_kji[...] -= median_hu - np.clip(median_hu, *_USUAL_MEDIAN_HU)
+    return pyramid
 
 
 def fine_volume(volume: Volume, points_lps: np.ndarray) -> Volume:

@@ -17,7 +17,7 @@ from vertebra_mrf.methods.spine.chain import Chain, best_chain
 from vertebra_mrf.methods.spine.confidence import Calibration, indicators_of
 from vertebra_mrf.methods.spine.counting import Name, count_of, names_of
 from vertebra_mrf.methods.spine.extension import Extension
-from vertebra_mrf.methods.spine.grids import COARSE_MM, fine_volume, medium_pyramid
+from vertebra_mrf.methods.spine.grids import COARSE_MM, fine_volume, levelled_pyramid
 from vertebra_mrf.methods.spine.naming import Namer
 from vertebra_mrf.methods.spine.numbering import Evidence, Numbering, number
 from vertebra_mrf.methods.spine.picking import guess_at_click, guess_from_pins, row_at_click, row_at_pins
@@ -35,7 +35,8 @@ _WAYS = np.concatenate([TURNS, TURNS[:2] * (-1, 1, -1)])
 _WAY_COSTS = (0, 3, 3, 3, 10, 10)
 _CENTRE_SLACK_MM = 2.0
 _NEAR_REACH_MM = (85, 85, 110)  # a few neighbours help to name the vertebra
-_GUESS_REACH_MM, _TIP_BORDER_MM = 70.0, 2.0
+_GUESS_REACH_MM = 70.0
+_TIP_BORDER_MM = (2.5, 1.2)  # where the pose expects the tip outside the scan, and inside
 _SEED_REACH_MM = (80, 80, 30)
 
 
@@ -74,7 +75,7 @@ class SpineLocalizer:
         watch = Stopwatch(progress)
         with watch.stage("Shrinking the scan", 0.0):
             require_ct(volume)
-            pyramid = medium_pyramid(volume)
+            pyramid = levelled_pyramid(volume)
         with watch.stage("Finding and naming vertebrae", 0.2):
             chain = self.find_chain(pyramid)
         if not _is_spine(chain):
@@ -146,7 +147,7 @@ class SpineLocalizer:
         return self.extension.extend(placement, fine, levels, pins_lps) if self.extension else placement
 
     def _guess_near(self, volume: Volume, given_lps: Mapping[str, np.ndarray], spot_lps: np.ndarray) -> Guesses:
-        medium = medium_pyramid(volume.crop(np.array([spot_lps, *given_lps.values()]), _GUESS_REACH_MM)).base
+        medium = levelled_pyramid(volume.crop(np.array([spot_lps, *given_lps.values()]), _GUESS_REACH_MM)).base
         if known_lps := {code: point for code, point in given_lps.items() if code in self.placer.codes}:
             return guess_from_pins(self.finder, medium, self.placer.codes, known_lps)
         if not len(guess := guess_at_click(self.finder, medium, spot_lps)):
@@ -170,7 +171,7 @@ class SpineLocalizer:
         watch = Stopwatch(progress)
         with watch.stage("Shrinking the scan", 0.0):
             require_ct(volume)
-            pyramid = medium_pyramid(volume.crop(spot_lps + np.outer([-1, 1], _NEAR_REACH_MM), 0))
+            pyramid = levelled_pyramid(volume.crop(spot_lps + np.outer([-1, 1], _NEAR_REACH_MM), 0))
         with watch.stage("Finding and naming vertebrae", 0.2):
             # Seeds are needed only at the spot, as the vertebra there leads to its neighbours.
             chain = self.find_chain(pyramid, spot_lps + np.outer([-1, 1], _SEED_REACH_MM))
@@ -220,10 +221,10 @@ def _shown(result: Localization) -> Localization:
 
 
 def _in_view(placement: Placement, is_corner: np.ndarray, volume: Volume) -> np.ndarray:
-    """A process that leaves the scan seems to end on its border, while the pose expects its tip beyond."""
+    """A process that leaves the scan seems to end on its border, so a tip there is not believed."""
     depths_mm = volume.depth_mm(placement.refined.points_lps)
-    cut_off = (depths_mm < _TIP_BORDER_MM) & (volume.depth_mm(placement.expected_lps) < 0) & ~is_corner
-    return (depths_mm >= 0) & ~cut_off
+    slack_mm = np.where(volume.depth_mm(placement.expected_lps) < 0, *_TIP_BORDER_MM)
+    return depths_mm >= np.where(is_corner, 0, slack_mm)
 
 
 def _require_landmarks_at(level: str) -> None:

@@ -81,8 +81,8 @@ def number(
     scores = columns.log_priors[spines] + evidence.shape_weight * log_looks[rows, columns.looks[index]].sum(axis=1)
     scores += evidence.rib_weight * np.log((columns.attached[index] * attachments).sum(axis=2)).sum(axis=1)
     scores -= (levels[:, [0, -1]] != [LEVELS.index("C2"), LEVELS.index("S1")]) @ end_costs
-    for region, (first, next_first) in {"thoracic": ("T1", "L1"), "lumbar": ("L1", "S1")}.items():
-        counted = (levels[:, 0] <= LEVELS.index(first)) & (levels[:, -1] >= LEVELS.index(next_first))
+    for region, (above, below) in {"thoracic": ("C7", "L1"), "lumbar": ("T13", "S1")}.items():
+        counted = (levels[:, 0] <= LEVELS.index(above)) & (levels[:, -1] >= LEVELS.index(below))
         if not (given and region_of(given[1]) == region and given[1] not in USUAL_LEVELS):
             scores[columns.unusual[region][spines] & ~counted] = -np.inf  # an unusual count must be seen whole
     if given and np.isfinite(scores[fits := levels[:, given[0]] == LEVELS.index(given[1])]).any():

@@ -33,12 +33,12 @@ _SHARED_SHARE = 0.25  # of the way between two centres: nearer than this, two po
 class Weights:
     """Of the terms that the sparse model lacks. `Testing/benchmarks/ablation.py` shows what each adds."""
 
-    regressor: float = 0.3
+    regressor: float = 1.7
     off_bone: float = 0.5
-    off_arch: float = 0.5
-    within_vertebra: float = 1.5
-    between_vertebrae: float = 1.5
-    missing_tip: float = 2.4
+    off_arch: float = 0.8
+    within_vertebra: float = 2.5
+    between_vertebrae: float = 2.5
+    missing_tip: float = 3.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +73,10 @@ def spine_problem(
     labels, place = tuple(found.of(*node) for node in nodes), {node: n for n, node in enumerate(nodes)}
     is_tip = ~are_corners(codes)[found.columns]
     costs = weights.regressor * np.log(found.expected_mm) + weights.off_bone * is_tip * off_bone(fine, found.points_lps)
-    costs[is_tip] += weights.off_arch * off_arch(
-        fine, found.points_lps[is_tip], arches_of(expected_lps)[found.rows[is_tip]]
-    )
+    # The way from a transverse tip to the arch is too crooked to follow in a straight line.
+    spinous = np.array(codes)[found.columns] == "SP"
+    arches_lps = arches_of(expected_lps)[found.rows[spinous]]
+    costs[spinous] += weights.off_arch * off_arch(fine, found.points_lps[spinous], arches_lps)
 
     unary: list[np.ndarray] = [np.empty(0)] * len(nodes)
     tables: dict[tuple[int, int], np.ndarray] = {}

@@ -21,18 +21,20 @@ _LEVEL_PATCHES = (
 )
 _RIB_PATCH = Patch(np.linspace(-70, 70, 29), np.linspace(-6, 64, 13), foveated(-36, 18, 10, 40), wide=True)
 _NETWORK = NetworkSettings(components=320, hidden=(256,), epochs=5, input_noise=0.5)
+_UNLABELLED_STUMPS = 0.1  # labels do not say which real last ribs are stumps
 _NEIGHBOUR_SHARE, _ANY_SHARE = 0.02, 0.002
 
 
-def train_namer(scans: list[TrainingScan], rng: np.random.Generator, progress: Progress) -> Namer:
+def train_namer(scans: list[TrainingScan], junctions: list[TrainingScan], rng: np.random.Generator, progress: Progress) -> Namer:
     real = [scan.labels.level_indices for scan in scans if not scan.findings]
     # Where a vertebra was added or removed, the others look like their old names.
     usual = [s for s in scans if not any(f.kind.startswith(("extra-", "missing-")) for f in s.findings)]
     levels = [
-        Classifier(patch, _train(usual, patch, _level_targets, rng, part(progress, n / 3, (n + 1) / 3)))
+        Classifier(patch, _train(usual + junctions[::3], patch, _level_targets, rng, part(progress, n / 3, (n + 1) / 3)))
         for n, patch in enumerate(_LEVEL_PATCHES)
     ]
-    ribs = Classifier(_RIB_PATCH, _train(scans, _RIB_PATCH, _attachment_targets, rng, part(progress, 2 / 3, 1)))
+    sides = [scan for n, scan in enumerate(scans) if n % 2 or not scan.findings] + 2 * junctions
+    ribs = Classifier(_RIB_PATCH, _train(sides, _RIB_PATCH, _attachment_targets, rng, part(progress, 2 / 3, 1)))
     return Namer(tuple(levels), ribs, np.bincount(np.concatenate(real), minlength=len(USUAL_LEVELS)))
 
 
@@ -45,7 +47,10 @@ def _attachment_targets(scan: TrainingScan) -> np.ndarray:
     changed = {finding.level: simulated[finding.kind] for finding in scan.findings if finding.kind in simulated}
     usual = {"cervical": "none", "thoracic": "full", "lumbar": "none", "sacral": "wing"}
     names = [changed.get(level, usual[region_of(level)]) for level in scan.labels.levels]
-    return (np.array(names)[:, None] == ATTACHMENTS) + _ANY_SHARE
+    targets = (np.array(names)[:, None] == ATTACHMENTS) + _ANY_SHARE
+    for row in np.flatnonzero(np.isin(scan.labels.levels, ("T12", "T13")) & (np.array(names) == "full")):
+        targets[row, ATTACHMENTS.index("stump")] += _UNLABELLED_STUMPS
+    return targets
 
 
 def _train(
@@ -56,7 +61,7 @@ def _train(
     progress: Progress,
 ) -> Network:
     inputs, wanted = [], []
-    visits = passes(scans, 35_000, 30_000, most_each=300, repeats=10)
+    visits = passes(scans, 35_000, 40_000, most_each=300, repeats=10)
     for n, (scan, draws) in enumerate(visits):
         progress(0.5 * n / len(visits), "")
         volume = thickened(cut(scan.pyramid.base, scan.labels.points_lps, rng, chance=0.4), rng)

@@ -1,7 +1,7 @@
 """Training scans, real and simulated, kept at the working resolutions."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.geometry.pyramid import Pyramid
 from vertebra_mrf.geometry.volume import Volume
-from vertebra_mrf.learning.simulation.kinds import simulate
+from vertebra_mrf.learning.simulation.kinds import KINDS, simulate
 from vertebra_mrf.learning.simulation.patient import Finding, Patient
 from vertebra_mrf.methods.spine.grids import COARSE_MM, fine_volume, medium_pyramid
 from vertebra_mrf.methods.spine.training.labels import Labels, labels_of
@@ -21,6 +21,11 @@ from vertebra_mrf.methods.spine.training.labels import Labels, labels_of
 _BONE_HU = 90
 _CROP_VERTEBRAE = 7
 _COPIES_PER_VERTEBRA, _MOST_COPIES = 1.0, 400
+_JUNCTIONS = {
+    "stump-ribs": (("T12", "L1", "L2"), 8),
+    "cervical-ribs": (("C6", "C7", "T1"), 1),
+    "sacralised": (("L4", "L5", "S1"), 3),
+}
 _RARE_WEIGHT, _DISEASED_WEIGHT = 2.0, 2.5
 
 
@@ -60,10 +65,28 @@ def read_ct(case: Case) -> Volume:
 
 def read_scans(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray, copies: int, seed: int) -> list[TrainingScan]:
     """The case's scan, then `copies` diseased ones, which depend on no other case."""
-    real = Patient(read_ct(case), tuple(v for v in case.vertebrae if v.level and len(v.points_lps) >= 2))
-    rng = np.random.default_rng([seed, zlib.crc32(case.name.encode(errors="replace"))])
+    real, rng = _patient_of(case), np.random.default_rng([seed, zlib.crc32(case.name.encode(errors="replace"))])
+    return _scans_of((real, *diseased_copies(real, copies, rng)), codes, shapes_mm)
+
+
+def read_junctions(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray, rng: np.random.Generator) -> list[TrainingScan]:
+    """Copies of the borders between regions with their variants, which a random mix has too seldom to learn from."""
+    real, copies = _patient_of(case), []
+    levels = {vertebra.level for vertebra in real.vertebrae}
+    for kind, (around, count) in _JUNCTIONS.items():
+        if len(levels & set(around)) > 1:
+            crop = real.around(around)
+            copies += [KINDS[kind](crop, rng) for _ in range(count)]
+    return _scans_of(filter(None, copies), codes, shapes_mm)
+
+
+def _patient_of(case: Case) -> Patient:
+    return Patient(read_ct(case), tuple(v for v in case.vertebrae if v.level and len(v.points_lps) >= 2))
+
+
+def _scans_of(patients: Iterable[Patient], codes: tuple[str, ...], shapes_mm: np.ndarray) -> list[TrainingScan]:
     scans = []
-    for patient in (real, *diseased_copies(real, copies, rng)):
+    for patient in patients:
         if (labels := labels_of(patient.vertebrae, codes, shapes_mm)).levels:
             fine = fine_volume(patient.volume, labels.points_lps)
             fine = Volume(fine.voxels_kji.astype(np.int16), fine.ijk_to_lps)  # hundreds are kept

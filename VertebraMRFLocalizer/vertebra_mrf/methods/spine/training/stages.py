@@ -28,7 +28,7 @@ from vertebra_mrf.methods.spine.training.matches import train_landmark_matcher
 from vertebra_mrf.methods.spine.training.names import train_namer
 from vertebra_mrf.methods.spine.training.points import train_point_groups
 from vertebra_mrf.methods.spine.training.pose import train_pose_regressors
-from vertebra_mrf.methods.spine.training.scans import TrainingScan, copy_counts, read_scans
+from vertebra_mrf.methods.spine.training.scans import TrainingScan, copy_counts, read_junctions, read_scans
 from vertebra_mrf.progress import Progress, part
 from vertebra_mrf.segmentation.appearance import AppearanceModel
 from vertebra_mrf.segmentation.training import train_appearance
@@ -103,7 +103,9 @@ class _Stages:
         )
 
     def namer(self, progress: Progress) -> Namer:
-        return train_namer(self._scans(progress), self._rng(2), progress)
+        rng = self._rng(2)
+        junctions = [scan for case in self.cases for scan in read_junctions(case, self.codes, self.shapes_mm, rng)]
+        return train_namer(self._scans(progress), junctions, rng, progress)
 
     def matcher(self, progress: Progress) -> Matcher:
         return train_landmark_matcher(self._chosen(progress), self.codes, self.settings, self._rng(3), progress)

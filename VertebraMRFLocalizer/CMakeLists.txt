@@ -55,6 +55,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/anatomy/__init__.py
   vertebra_mrf/anatomy/checks.py
   vertebra_mrf/anatomy/codes.py
+  vertebra_mrf/anatomy/counts.py
   vertebra_mrf/anatomy/doubts.py
   vertebra_mrf/anatomy/landmarks.py
   vertebra_mrf/anatomy/levels.py
@@ -174,6 +175,30 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/learning/augmentation.py
   vertebra_mrf/learning/network.py
   vertebra_mrf/learning/patches.py
+  vertebra_mrf/learning/simulation/__init__.py
+  vertebra_mrf/learning/simulation/cement.py
+  vertebra_mrf/learning/simulation/chance.py
+  vertebra_mrf/learning/simulation/collapse.py
+  vertebra_mrf/learning/simulation/counts.py
+  vertebra_mrf/learning/simulation/curves.py
+  vertebra_mrf/learning/simulation/deformation.py
+  vertebra_mrf/learning/simulation/discs.py
+  vertebra_mrf/learning/simulation/fractures.py
+  vertebra_mrf/learning/simulation/grids.py
+  vertebra_mrf/learning/simulation/implants.py
+  vertebra_mrf/learning/simulation/joints.py
+  vertebra_mrf/learning/simulation/kinds.py
+  vertebra_mrf/learning/simulation/laminectomy.py
+  vertebra_mrf/learning/simulation/painting.py
+  vertebra_mrf/learning/simulation/patient.py
+  vertebra_mrf/learning/simulation/ribs.py
+  vertebra_mrf/learning/simulation/sacralisation.py
+  vertebra_mrf/learning/simulation/scanning.py
+  vertebra_mrf/learning/simulation/seams.py
+  vertebra_mrf/learning/simulation/shapes.py
+  vertebra_mrf/learning/simulation/streaks.py
+  vertebra_mrf/learning/simulation/trunk.py
+  vertebra_mrf/learning/simulation/warping.py
   vertebra_mrf/matching/__init__.py
   vertebra_mrf/matching/anchors.py
   vertebra_mrf/matching/building.py
@@ -189,6 +214,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/measurements/geometry.py
   vertebra_mrf/measurements/results.py
   vertebra_mrf/measurements/run.py
+  vertebra_mrf/measurements/table.py
   vertebra_mrf/measurements/text.py
   vertebra_mrf/methods/__init__.py
   vertebra_mrf/methods/cache.py
@@ -208,24 +234,30 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/methods/spine/__init__.py
   vertebra_mrf/methods/spine/agreement.py
   vertebra_mrf/methods/spine/atlas.py
+  vertebra_mrf/methods/spine/bone.py
   vertebra_mrf/methods/spine/chain.py
   vertebra_mrf/methods/spine/confidence.py
+  vertebra_mrf/methods/spine/counting.py
+  vertebra_mrf/methods/spine/extension.py
   vertebra_mrf/methods/spine/grids.py
+  vertebra_mrf/methods/spine/hypotheses.py
   vertebra_mrf/methods/spine/localizer.py
   vertebra_mrf/methods/spine/method.py
   vertebra_mrf/methods/spine/naming.py
+  vertebra_mrf/methods/spine/numbering.py
   vertebra_mrf/methods/spine/parts.py
   vertebra_mrf/methods/spine/picking.py
   vertebra_mrf/methods/spine/placing.py
   vertebra_mrf/methods/spine/point_regression.py
   vertebra_mrf/methods/spine/pose_regression.py
+  vertebra_mrf/methods/spine/problem.py
   vertebra_mrf/methods/spine/review.py
   vertebra_mrf/methods/spine/search.py
   vertebra_mrf/methods/spine/settings.py
-  vertebra_mrf/methods/spine/tips.py
   vertebra_mrf/methods/spine/training/__init__.py
   vertebra_mrf/methods/spine/training/atlas.py
   vertebra_mrf/methods/spine/training/centres.py
+  vertebra_mrf/methods/spine/training/extending.py
   vertebra_mrf/methods/spine/training/labels.py
   vertebra_mrf/methods/spine/training/matches.py
   vertebra_mrf/methods/spine/training/names.py

@@ -52,7 +52,7 @@ def main():
                 for *_, errors in placed_references(patient.vertebrae, placement, model.codes):
                     errors_mm[name][bool(patient.findings)].extend(errors)
     print(
-        "| Points from | Real: points | mean | over 4 mm | over 8 mm | Simulated: points | mean | over 4 mm | over 8 mm |"
+        "| MRF | Real: points | mean | over 4 mm | over 8 mm | Simulated: points | mean | over 4 mm | over 8 mm |"
     )
     print("|---" * 9 + "|")
     for name, groups in errors_mm.items():

@@ -152,10 +152,13 @@ def decode_landmarks(data: bytes, source: str) -> Localization:
     return Localization(
         tuple(replace(vertebra, pose_centre_lps=centres.get(vertebra.level)) for vertebra in vertebrae),
         tuple(map(str, ours.get("notes", ()))),
-        count=Count(**{k: tuple(v) if isinstance(v, list) else v for k, v in ours["count"].items()})
-        if "count" in ours
-        else None,
+        count=_count_of(ours["count"]) if "count" in ours else None,
     )
+
+
+def _count_of(stored: dict[str, Any]) -> Count:
+    fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+    return Count(**fields)
 
 
 def _json_points(markup: dict[str, Any]) -> Iterator[LabelledPoint]:

@@ -174,4 +174,6 @@ def _lengths_mm(path_mm: np.ndarray) -> np.ndarray:
 def _along(path_mm: np.ndarray, length_mm: float) -> np.ndarray:
     """Seven even points on the first `length_mm` of a smooth curve through a path."""
     lengths_mm = _lengths_mm(path_mm)
-    return make_interp_spline(lengths_mm, path_mm, k=min(2, len(path_mm) - 1))(np.linspace(0, min(length_mm, lengths_mm[-1]), 7))
+    return make_interp_spline(lengths_mm, path_mm, k=min(2, len(path_mm) - 1))(
+        np.linspace(0, min(length_mm, lengths_mm[-1]), 7)
+    )

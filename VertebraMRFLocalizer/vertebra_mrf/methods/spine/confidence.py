@@ -25,10 +25,10 @@ class Calibration:
     The defaults come from `Testing/benchmarks/calibration.py`, which fits them to cross-validated errors.
     """
 
-    point_weights: tuple[float, ...] = (-0.104, 0.683, 0.193, 0.176, 0.742, 0.567, 0.449, 0.022, 0.221, 0.0, 0.0)
-    point_spread: float = 0.3
-    vertebra_weights: tuple[float, ...] = (0.072, 1.048)
-    vertebra_spread: float = 0.25
+    point_weights: tuple[float, ...] = (-0.167, 0.998, 0.337, 0.264, 0.312, 0.151, 0.03, -0.075, 0.052, 0.439, 0.331)
+    point_spread: float = 0.32
+    vertebra_weights: tuple[float, ...] = (-0.102, 1.197)
+    vertebra_spread: float = 0.26
 
     def point_errors_mm(self, indicators: np.ndarray) -> np.ndarray:
         """Median errors to expect, from (..., indicators)."""

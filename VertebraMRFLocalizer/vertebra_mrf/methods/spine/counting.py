@@ -13,7 +13,7 @@ from vertebra_mrf.methods.spine.naming import ATTACHMENTS
 from vertebra_mrf.methods.spine.numbering import USUAL_COUNTS, Numbering
 
 _SURE_NAME = 0.9
-_SURE_ATTACHMENT = 0.6
+_SURE_ATTACHMENT = 0.7
 # The most that a name can be trusted, by what it was counted from. What is out of view may be a variant.
 _CEILINGS = {(): 0.85, ("sacrum",): 0.88, ("last rib",): 0.93, ("last rib", "sacrum"): 0.98}
 _BORDERS: dict[tuple[str, str], Anchor] = {
@@ -68,7 +68,9 @@ def names_of(numbering: Numbering, count: Count, steps: Sequence[int]) -> list[N
         runner_up = LEVELS[int(rivals.argmax())]
         causes = {
             "level-unanchored": not anchors,
-            "level-variant": region_of(level) in unusual or (transitional and ceiling < 1) or f"sacralised {level}" in count.variants,
+            "level-variant": region_of(level) in unusual
+            or (transitional and ceiling < 1)
+            or f"sacralised {level}" in count.variants,
             "level-beside-gap": any(step > 1 for step in steps[max(0, n - 1) : n + 1]),
             "level-from-sacrum": anchors == ("sacrum",),
             "level-ambiguous": confidence < _SURE_NAME,

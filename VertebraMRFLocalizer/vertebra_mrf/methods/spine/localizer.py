@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import are_corners
+from vertebra_mrf.anatomy.codes import TRANSVERSE_TIPS, are_corners, rows_of
 from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
 from vertebra_mrf.anatomy.levels import codes_at, usual_index
 from vertebra_mrf.errors import InputError
@@ -117,9 +117,11 @@ class SpineLocalizer:
     def number(
         self, medium: Volume, chain: Chain, given: tuple[int, str] | None = None
     ) -> tuple[Numbering, np.ndarray]:
-        """The chain's names, and the probabilities of what is attached to each vertebra."""
+        """The chain's names, and the probabilities of what is attached to each vertebra whose sides are in view."""
         attachments = self.namer.attachment_probabilities(medium, chain.guesses.poses)
-        return number(chain.log_looks, attachments, chain.steps, chain.end_costs, self.evidence, given), attachments
+        numbering = number(chain.log_looks, attachments, chain.steps, chain.end_costs, self.evidence, given)
+        sides_in_view = medium.depth_mm(chain.guesses.points_lps[:, rows_of(*TRANSVERSE_TIPS)]).max(axis=1) > 0
+        return numbering, attachments * sides_in_view[:, None]
 
     def find_chain(self, pyramid: Pyramid, seeds_between_lps: np.ndarray | None = None) -> Chain:
         """The best chain over the ways that the patient may lie."""

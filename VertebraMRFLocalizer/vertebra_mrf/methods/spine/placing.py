@@ -55,7 +55,8 @@ class Placer:
             expected_lps = drawn_to(expected_lps[0], pinned[0], pinned_lps)[None]
         free = np.array([np.isin(self.codes, codes) for codes in wanted]) & ~pinned
         boxes = [box_round(fine, points_lps) for points_lps in expected_lps]
-        found = starts_at(*np.nonzero(pinned), expected_lps[pinned])
+        rows, columns = np.nonzero(pinned)
+        found = starts_at(rows, columns, expected_lps[pinned])
         if free.any():
             found += propose(self.matcher, self.groups, fine, boxes, self.codes, expected_lps, free)
         return self.choose(fine, boxes, expected_lps, found, pinned)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import CORNER_ROWS
+from vertebra_mrf.anatomy.codes import CORNER_ROWS, CORNERS
 from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra, as_point
 from vertebra_mrf.anatomy.levels import codes_at
@@ -14,10 +14,9 @@ from vertebra_mrf.methods.spine.chain import Chain
 from vertebra_mrf.methods.spine.confidence import Calibration
 from vertebra_mrf.methods.spine.counting import Name
 
-_SURE_VERTEBRA = 0.94
-_SURE_POINT = 0.75
+_SURE_VERTEBRA, _SURE_CORNERS, _SURE_POINT = 0.9, 0.8, 0.6
 _SURE_LOG_ODDS = 2.0
-_CLOSE_MARGIN = 0.15
+_CLOSE_MARGIN = 0.05
 _SOME_BONE_HU, _SMALLEST_VIEW_MM, _THICKEST_SLICE_MM = 150, 25.0, 6.0
 
 
@@ -48,6 +47,7 @@ def reviewed(found: Found, name: Name, pins_lps: Mapping[str, np.ndarray], calib
             landmarks.append(Landmark(code, None, "predicted"))
     confidence = calibration.vertebra_probability(found.errors_mm[judged]) if judged else 1.0
     doubtful = [found.codes[n] for n in judged if probabilities[n] < _SURE_POINT]
+    corners = [n for n in judged if found.codes[n] in CORNERS]
     reasons = list(name.doubts)
     if not found.level_was_trained:
         reasons.append(Doubt("untrained-level"))
@@ -55,7 +55,7 @@ def reviewed(found: Found, name: Name, pins_lps: Mapping[str, np.ndarray], calib
         reasons.append(Doubt("unlike-vertebra"))
     if doubtful:
         reasons.append(Doubt("unclear-points", codes=", ".join(doubtful)))
-    elif confidence < _SURE_VERTEBRA:
+    elif confidence < _SURE_VERTEBRA or probabilities[corners].prod() < _SURE_CORNERS:
         reasons.append(Doubt("unclear-vertebra"))
     if contested := [found.codes[n] for n in judged if found.margins[n] < _CLOSE_MARGIN]:
         reasons.append(Doubt("close-second", codes=", ".join(contested)))

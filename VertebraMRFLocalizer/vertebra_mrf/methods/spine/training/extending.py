@@ -36,7 +36,7 @@ def train_extension(
     labelled = [v for case in cases for v in case.vertebrae if v.level and v.points_lps]
     if len(labelled) < MIN_EXAMPLES:
         raise InputError(
-            f"The data set has too few examples: {len(labelled)} labelled vertebra(e), and a model needs {MIN_EXAMPLES}."
+            f"The data set has too few examples: {len(labelled)} labelled vertebra(e); a model needs {MIN_EXAMPLES}."
         )
     codes = (*base.codes, *sorted({code for vertebra in labelled for code in vertebra.points_lps} - set(base.codes)))
     scans, shifts_mm = [], []

@@ -25,12 +25,16 @@ _UNLABELLED_STUMPS = 0.1  # labels do not say which real last ribs are stumps
 _NEIGHBOUR_SHARE, _ANY_SHARE = 0.02, 0.002
 
 
-def train_namer(scans: list[TrainingScan], junctions: list[TrainingScan], rng: np.random.Generator, progress: Progress) -> Namer:
+def train_namer(
+    scans: list[TrainingScan], junctions: list[TrainingScan], rng: np.random.Generator, progress: Progress
+) -> Namer:
     real = [scan.labels.level_indices for scan in scans if not scan.findings]
     # Where a vertebra was added or removed, the others look like their old names.
     usual = [s for s in scans if not any(f.kind.startswith(("extra-", "missing-")) for f in s.findings)]
     levels = [
-        Classifier(patch, _train(usual + junctions[::3], patch, _level_targets, rng, part(progress, n / 3, (n + 1) / 3)))
+        Classifier(
+            patch, _train(usual + junctions[::3], patch, _level_targets, rng, part(progress, n / 3, (n + 1) / 3))
+        )
         for n, patch in enumerate(_LEVEL_PATCHES)
     ]
     sides = [scan for n, scan in enumerate(scans) if n % 2 or not scan.findings] + 2 * junctions

@@ -69,7 +69,9 @@ def read_scans(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray, copies
     return _scans_of((real, *diseased_copies(real, copies, rng)), codes, shapes_mm)
 
 
-def read_junctions(case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray, rng: np.random.Generator) -> list[TrainingScan]:
+def read_junctions(
+    case: Case, codes: tuple[str, ...], shapes_mm: np.ndarray, rng: np.random.Generator
+) -> list[TrainingScan]:
     """Copies of the borders between regions with their variants, which a random mix has too seldom to learn from."""
     real, copies = _patient_of(case), []
     levels = {vertebra.level for vertebra in real.vertebrae}

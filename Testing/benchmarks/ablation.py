@@ -51,9 +51,7 @@ def main():
             for name, placement in placements(model.localizer, patient.volume):
                 for *_, errors in placed_references(patient.vertebrae, placement, model.codes):
                     errors_mm[name][bool(patient.findings)].extend(errors)
-    print(
-        "| MRF | Real: points | mean | over 4 mm | over 8 mm | Simulated: points | mean | over 4 mm | over 8 mm |"
-    )
+    print("| MRF | Real: points | mean | over 4 mm | over 8 mm | Simulated: points | mean | over 4 mm | over 8 mm |")
     print("|---" * 9 + "|")
     for name, groups in errors_mm.items():
         cells = [f"{len(e)} | {e.mean():.2f} | {(e > 4).sum()} | {(e > 8).sum()}" for e in map(np.array, groups)]

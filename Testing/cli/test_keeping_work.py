@@ -70,7 +70,7 @@ def replace_text(old, new):
         (1, "a.nii.gz", erase_a_vertebra),
         (1, "seeds/T12_roi.mrk.json", replace_text(b"Box", b"BoundingBox")),
         (2, "a.seg.nrrd", replace_text(b"Name:=T12", b"Name:=L1")),
-        (3, "a.csv", replace_text(b"False", b"checked")),
+        (3, "a.csv", replace_text(b"T12", b"L1")),
     ],
 )
 def test_an_edited_result_is_replaced_only_when_asked(here, first_run, command, name, edit):

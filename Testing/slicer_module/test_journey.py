@@ -43,7 +43,7 @@ def test_annotate_build_localise_pin_save_and_reload(scene, user, demo_volume, d
         logic.getLocalization(logic.choices.volume).vertebrae,
         key=lambda vertebra: np.linalg.norm(vertebra.centre_lps - (expected["PS"] + expected["AI"]) / 2),
     )
-    assert list(found.points_lps) == list(THESIS_CODES)
+    assert list(found.points_lps) == [*THESIS_CODES, "SP"], "it keeps what the bundled model knows"
     assert np.mean([np.linalg.norm(found.points_lps[code] - point) for code, point in expected.items()]) < 4
 
     user.click_row(found.level)

@@ -69,7 +69,7 @@ def test_stepping_through_doubtful_vertebrae_and_renaming(ct, user, lumbar, tmp_
     d = replace(d, review_reasons=("It is cut off.",))
     write_landmarks(tmp_path / "doubt.mrk.json", Localization((a, b, c, d)))
     user.click("Import…", str(tmp_path / "doubt.mrk.json"))
-    for expected in ("Runner-up: L2.", "It is cut off.", "no rib in view"):
+    for expected in ("Runner-up: L2.", "It is cut off.", "nothing in view fixes the count"):
         user.click("Next to review")
         assert expected in user.text
 

@@ -8,7 +8,7 @@ import pytest
 
 from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra
 from vertebra_mrf.anatomy.levels import VERSE_IDS
-from vertebra_mrf.anatomy.poses import frame_of
+from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import AIR_HU, Volume
 from vertebra_mrf.learning.simulation.kinds import KINDS
@@ -49,7 +49,8 @@ def test_the_corners_show_the_height_loss_and_the_arch_is_not_squashed(kind, see
 def test_the_mask_shows_the_hollow_of_a_biconcave_body(seed, lumbar):
     after = changed("biconcave", lumbar, seed)
     for finding in after.findings:
-        centre, axes = frame_of(points(after, finding.level))
+        pose = pose_of(points(after, finding.level))
+        centre, axes = pose.centre_lps, pose.axes
         body = Volume((after.mask.voxels_kji == VERSE_IDS[finding.level]).astype(np.float32), after.mask.ijk_to_lps)
         middle_mm = sample(body, centre + np.outer(np.arange(-20, 20, 0.1), axes[:, 2])).sum() * 0.1
         assert middle_mm == pytest.approx(25 * (1 - finding.value), abs=2.5)

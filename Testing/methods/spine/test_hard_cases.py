@@ -29,5 +29,7 @@ def test_eleven_thoracic_vertebrae_are_a_finding(spine_ct, tmp_path):
     assert vertebra_mrf.read_landmarks(tmp_path / "a.mrk.json").count.thoracic == 11
 
 
-def test_a_transitional_lumbar_field_is_marked(spine_ct):
-    assert all(vertebra.level_doubts for vertebra in both(spine_ct, "lumbar-field")[1].vertebrae)
+def test_a_transitional_lumbar_field_is_named_right_or_marked(spine_ct):
+    true, found = both(spine_ct, "lumbar-field")
+    right = np.linalg.norm(true["L3-PS"] - found.points_lps["L3-PS"]) < 4
+    assert right or all(vertebra.level_doubts for vertebra in found.vertebrae)

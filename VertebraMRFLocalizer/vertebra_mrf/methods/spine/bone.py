@@ -10,6 +10,7 @@ from vertebra_mrf.learning.activations import sigmoid
 
 _CROSS_MM = np.vstack([np.zeros(3), 2 * np.eye(3), -2 * np.eye(3)])
 _SHELL_MM = 4.0 * (np.indices((5, 5, 5)).reshape(3, -1).T - 2)
+_BALL_MM = _SHELL_MM[np.linalg.norm(_SHELL_MM, axis=1) <= 8] / 2
 _BONE_HU, _BONE_SPREAD_HU = 130, 30
 _METAL_HU, _METAL_SPREAD_HU = 1700, 100
 _CANAL_DEPTH = 14.0  # canonical mm from the back wall to the arch
@@ -19,6 +20,11 @@ _ALONG_PROCESS = np.linspace(0.1, 0.5, 6)  # from the tip; a straight line leave
 def off_bone(fine: Volume, points_lps: np.ndarray) -> np.ndarray:
     """Near 1 for (..., 3) points with no bone within 2 mm, and near 0 for the others."""
     return sigmoid((_BONE_HU - sample(fine, points_lps[..., None, :] + _CROSS_MM).max(axis=-1)) / _BONE_SPREAD_HU)
+
+
+def far_from_bone(fine: Volume, points_lps: np.ndarray) -> np.ndarray:
+    """Whether (..., 3) points have no bone within 4 mm."""
+    return sample(fine, points_lps[..., None, :] + _BALL_MM).max(axis=-1) < _BONE_HU
 
 
 def near_metal(fine: Volume, points_lps: np.ndarray) -> np.ndarray:

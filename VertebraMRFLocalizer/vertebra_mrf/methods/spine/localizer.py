@@ -13,8 +13,9 @@ from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.geometry.pyramid import Pyramid
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.methods.protocol import Request
+from vertebra_mrf.methods.spine.bone import far_from_bone
 from vertebra_mrf.methods.spine.chain import Chain, best_chain
-from vertebra_mrf.methods.spine.confidence import Calibration, indicators_of
+from vertebra_mrf.methods.spine.confidence import RIGHT_WITHIN_MM, Calibration, indicators_of
 from vertebra_mrf.methods.spine.counting import Name, count_of, names_of
 from vertebra_mrf.methods.spine.extension import Extension
 from vertebra_mrf.methods.spine.grids import COARSE_MM, fine_volume, levelled_pyramid
@@ -208,6 +209,8 @@ class SpineLocalizer:
         placement = self.place(fine, guesses, [name.level for name in names], pins_lps)
         points_lps = placement.refined.points_lps
         errors_mm = self.calibration.point_errors_mm(indicators_of(placement, guesses.log_odds, volume, fine))
+        # Too rare for the calibration to learn: a point in soft tissue is at best as likely wrong as right.
+        errors_mm = np.maximum(errors_mm, RIGHT_WITHIN_MM * far_from_bone(fine, points_lps))
         in_view = ~placement.absent & _in_view(placement, are_corners(self.codes), volume)
         trained = [self.namer.examples[usual_index(name.level)] > 0 for name in names]
         rows = zip(points_lps, errors_mm, in_view, placement.margins, guesses.log_odds, trained, strict=True)

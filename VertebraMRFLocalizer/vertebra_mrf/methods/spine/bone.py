@@ -19,16 +19,16 @@ _ALONG_PROCESS = np.linspace(0.1, 0.5, 6)  # from the tip; a straight line leave
 
 def off_bone(fine: Volume, points_lps: np.ndarray) -> np.ndarray:
     """Near 1 for (..., 3) points with no bone within 2 mm, and near 0 for the others."""
-    return sigmoid((_BONE_HU - sample(fine, points_lps[..., None, :] + _CROSS_MM).max(axis=-1)) / _BONE_SPREAD_HU)
+    return sigmoid((_BONE_HU - _brightest_hu(fine, points_lps, _CROSS_MM)) / _BONE_SPREAD_HU)
 
 
 def far_from_bone(fine: Volume, points_lps: np.ndarray) -> np.ndarray:
     """Whether (..., 3) points have no bone within 4 mm."""
-    return sample(fine, points_lps[..., None, :] + _BALL_MM).max(axis=-1) < _BONE_HU
+    return _brightest_hu(fine, points_lps, _BALL_MM) < _BONE_HU
 
 
 def near_metal(fine: Volume, points_lps: np.ndarray) -> np.ndarray:
-    return sigmoid((sample(fine, points_lps[..., None, :] + _SHELL_MM).max(axis=-1) - _METAL_HU) / _METAL_SPREAD_HU)
+    return sigmoid((_brightest_hu(fine, points_lps, _SHELL_MM) - _METAL_HU) / _METAL_SPREAD_HU)
 
 
 def arches_of(points_lps: np.ndarray) -> np.ndarray:
@@ -40,3 +40,7 @@ def arches_of(points_lps: np.ndarray) -> np.ndarray:
 def off_arch(fine: Volume, tips_lps: np.ndarray, arches_lps: np.ndarray) -> np.ndarray:
     """The share of the way from each of (n, 3) tips towards its arch that leads through soft tissue."""
     return off_bone(fine, tips_lps[:, None] + _ALONG_PROCESS[:, None] * (arches_lps - tips_lps)[:, None]).mean(axis=1)
+
+
+def _brightest_hu(fine: Volume, points_lps: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:
+    return sample(fine, points_lps[..., None, :] + offsets_mm).max(axis=-1)

@@ -60,9 +60,12 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/anatomy/landmarks.py
   vertebra_mrf/anatomy/levels.py
   vertebra_mrf/anatomy/marking.py
+  vertebra_mrf/anatomy/parts.py
   vertebra_mrf/anatomy/plausibility.py
   vertebra_mrf/anatomy/poses.py
   vertebra_mrf/anatomy/renaming.py
+  vertebra_mrf/anatomy/segment_names.py
+  vertebra_mrf/anatomy/straightening.py
   vertebra_mrf/api/__init__.py
   vertebra_mrf/api/checking.py
   vertebra_mrf/api/evaluating.py
@@ -147,6 +150,8 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/hounsfield.py
   vertebra_mrf/files/images.py
   vertebra_mrf/files/itk.py
+  vertebra_mrf/files/label_ids.py
+  vertebra_mrf/files/label_maps.py
   vertebra_mrf/files/labels.py
   vertebra_mrf/files/limits.py
   vertebra_mrf/files/markups.py
@@ -158,11 +163,15 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/schema.py
   vertebra_mrf/files/seals.py
   vertebra_mrf/files/sections.py
+  vertebra_mrf/files/seg_nrrd.py
+  vertebra_mrf/files/sources.py
   vertebra_mrf/files/tables.py
   vertebra_mrf/files/text_headers.py
+  vertebra_mrf/files/totalsegmentator.py
   vertebra_mrf/files/views.py
   vertebra_mrf/files/zips.py
   vertebra_mrf/geometry/__init__.py
+  vertebra_mrf/geometry/blobs.py
   vertebra_mrf/geometry/frames.py
   vertebra_mrf/geometry/mesh.py
   vertebra_mrf/geometry/pose.py
@@ -289,6 +298,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/segmentation/edges.py
   vertebra_mrf/segmentation/fitting.py
   vertebra_mrf/segmentation/labelling.py
+  vertebra_mrf/segmentation/mask_doubts.py
   vertebra_mrf/segmentation/masks.py
   vertebra_mrf/segmentation/modes.py
   vertebra_mrf/segmentation/results.py

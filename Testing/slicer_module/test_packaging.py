@@ -6,7 +6,8 @@ import sys
 
 from support.shipped_files import MODULE, listed, on_disk
 from vertebra_mrf.anatomy.levels import LEVELS
-from vertebra_mrf.segmentation.terminology import CONTEXT, snomed_type
+from vertebra_mrf.anatomy.parts import PART_TABLE
+from vertebra_mrf.segmentation.terminology import CONTEXT, terminology_entry
 
 BUNDLED = {"numpy", "scipy", "SimpleITK", "PIL", "pydicom"}  # by Slicer 5.10 and 5.12 alike
 ONLY_WHEN_USED = {"nibabel", "tqdm", "matplotlib", "dask", "distributed"}
@@ -55,8 +56,14 @@ def test_the_engine_loads_with_only_what_slicer_bundles():
         assert foreign(path, at_use=True) <= ONLY_WHEN_USED, path
 
 
-def test_the_terminology_file_has_every_level():
+def test_the_terminology_file_has_every_level_and_part():
     document = json.loads((MODULE / "Resources" / "Vertebrae.term.json").read_bytes())
     (category,) = document["SegmentationCodes"]["Category"]
     assert document["SegmentationCategoryTypeContextName"] == CONTEXT
-    assert {(kind["CodeValue"], kind["CodeMeaning"]) for kind in category["Type"]} == set(map(snomed_type, LEVELS))
+    listed = {
+        tuple(f"SCT^{term['CodeValue']}^{term['CodeMeaning']}" if term else "^^" for term in (kind, modifier))
+        for kind in category["Type"]
+        for modifier in kind.get("Modifier", [None])
+    }
+    entries = [terminology_entry(level, part) for level in LEVELS for part in (None, *PART_TABLE)]
+    assert listed == {tuple(entry.split("~")[2:4]) for entry in entries}

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from vertebra_mrf.files.dataset import read_dataset as read_dataset
     from vertebra_mrf.files.images import read_volume as read_volume
     from vertebra_mrf.files.images import write_volume as write_volume
+    from vertebra_mrf.files.label_maps import read_label_map as read_label_map
     from vertebra_mrf.files.markups import read_landmarks as read_landmarks
     from vertebra_mrf.files.markups import write_landmarks as write_landmarks
     from vertebra_mrf.geometry.volume import Volume as Volume
@@ -62,6 +63,7 @@ else:
         "evaluation.summary": "Evaluation",
         "files.dataset": "Case CaseSummary inspect_dataset read_dataset",
         "files.images": "read_volume write_volume",
+        "files.label_maps": "read_label_map",
         "files.markups": "read_landmarks write_landmarks",
         "geometry.volume": "Volume",
         "measurements.results": "Measurements",

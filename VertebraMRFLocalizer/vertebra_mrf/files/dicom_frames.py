@@ -5,7 +5,7 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -27,6 +27,7 @@ _MR_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("4", "4.1", "4.4")
 _OVERLAY_CLASSES = tuple(f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("30", "66", "481"))  # maps, SEG and RT
 _CAPTURE_CLASSES = "1.2.840.10008.5.1.4.1.1.7"  # screenshots, and some converted scans
 _OVERLAY_MODALITIES = ("SEG", "RTDOSE", "RTIMAGE")
+_NO_AGENT = ("", "no", "none", "non", "nil", "n/a", "0", "native", "without", "no contrast")
 _DEFLATED = "1.2.840.10008.1.2.1.99"
 
 
@@ -56,6 +57,9 @@ class Frame:
     position_lps: np.ndarray | None
     steps_lps: np.ndarray
     rescale: tuple[float, float]
+    tube_voltage_kv: float | None
+    thickness_mm: float | None
+    names_contrast: bool
 
     @property
     def is_slice(self) -> bool:
@@ -146,6 +150,8 @@ def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[
     shared = (dataset.get("SharedFunctionalGroupsSequence") or [{}])[0]
     count = int(dataset.get("NumberOfFrames") or 1) or 1
     is_complete = _is_complete(file, dataset, count)
+    agent = str(dataset.get("ContrastBolusAgent") or "").strip().casefold()
+    names_contrast = agent not in _NO_AGENT or bool(dataset.get("ContrastBolusAgentSequence"))
     if count != len(own_groups):
         own_groups = [{}] * min(count, 2)  # a cine loop; two frames in one place are enough to tell
 
@@ -153,6 +159,11 @@ def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[
         def value(sequence: str, keyword: str, default: Any = None) -> Any:
             holders = [*(own.get(sequence) or ()), *(shared.get(sequence) or ()), dataset]
             return next((found for holder in holders if (found := holder.get(keyword)) not in (None, "")), default)
+
+        def positive(sequence: str, keyword: str) -> float | None:
+            with suppress(ValueError, TypeError):  # an odd remark on the protocol does not spoil the image
+                return number if 0 < (number := float(value(sequence, keyword))) < 1000 else None
+            return None
 
         position = value("PlanePositionSequence", "ImagePositionPatient")
         cosines = value("PlaneOrientationSequence", "ImageOrientationPatient")
@@ -186,6 +197,9 @@ def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[
                 float(value("PixelValueTransformationSequence", "RescaleSlope", 1)) or 1.0,
                 float(value("PixelValueTransformationSequence", "RescaleIntercept", 0)),
             ),
+            tube_voltage_kv=positive("CTXRayDetailsSequence", "KVP"),
+            thickness_mm=positive("PixelMeasuresSequence", "SliceThickness"),
+            names_contrast=names_contrast,
         )
 
     return tuple(frame(index, own) for index, own in enumerate(own_groups))

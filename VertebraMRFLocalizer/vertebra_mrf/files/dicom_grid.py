@@ -1,14 +1,17 @@
 """A stack of DICOM slices on one even grid, and the gaps that had to be bridged."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.dicom_frames import Frame
 from vertebra_mrf.files.dicom_pixels import read_pixels, require_complete
 from vertebra_mrf.files.dicom_stacks import IN_LINE_MM, MIN_SLICES, Stack, widest_step_mm
 from vertebra_mrf.files.limits import check_geometry, check_size
-from vertebra_mrf.geometry.volume import AIR_HU, Gap, Volume, from_matvec
+from vertebra_mrf.files.zips import Member
+from vertebra_mrf.geometry.volume import AIR_HU, DicomImage, Gap, Volume, from_matvec
 
 _JUMP_MM = 0.25  # positions are rounded to 0.1 mm at worst
 _RIM = 0.05  # this share of a shifted field may be lost before the grid is widened
@@ -41,8 +44,25 @@ def assemble(stack: Stack, source: str) -> Volume:
     even_mm = np.linspace(0, heights_mm[-1], count)
     if count != len(heights_mm) or np.abs(even_mm - heights_mm).max() > 0.1 * usual_mm:
         voxels = _interpolate(voxels, np.interp(even_mm, heights_mm, np.arange(len(heights_mm))))
-    gaps = _gaps(stack)
-    return Volume(voxels, ijk_to_lps, notes=_notes(gaps, len(stack.strays)), gaps=gaps)
+    gaps, middle = _gaps(stack), stack.frames[len(stack.frames) // 2]
+    return Volume(
+        voxels,
+        ijk_to_lps,
+        notes=_notes(gaps, len(stack.strays)),
+        gaps=gaps,
+        series=stack.name,
+        tube_voltage_kv=middle.tube_voltage_kv,
+        slice_thickness_mm=middle.thickness_mm,
+        contrast_given=middle.names_contrast,
+        dicom_images=tuple(map(_origin, stack.frames, stack.positions_lps.tolist())),
+    )
+
+
+def _origin(frame: Frame, position_lps: list[float]) -> DicomImage:
+    file, (x, y, z) = frame.file, position_lps
+    if isinstance(file, Member):
+        return DicomImage(str(Path(str(file.archive.filename)).absolute()), file.inner_path, frame.index, (x, y, z))
+    return DicomImage(str(file.absolute()), "", frame.index, (x, y, z))
 
 
 def _field_shifts(stack: Stack, source: str) -> np.ndarray:

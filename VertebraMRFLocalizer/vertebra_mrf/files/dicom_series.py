@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -78,7 +79,8 @@ def _named(stacks: list[Stack]) -> dict[str, Stack]:
     for stack in sorted(stacks, key=lambda stack: not stack.is_real):
         seen[stack.name] += 1
         is_plain = seen[stack.name] == 1 and owners[stack.name] < 2
-        named[stack.name if is_plain else f"{stack.name}-{seen[stack.name]}"] = stack
+        name = stack.name if is_plain else f"{stack.name}-{seen[stack.name]}"
+        named[name] = replace(stack, name=name)
     return named
 
 

@@ -2,8 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -77,9 +77,8 @@ def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
     >>> vertebra_mrf.read_volume("ct.nii.gz").voxels_kji.shape == ct.voxels_kji.shape
     True
     """
-    shown = source[0] if isinstance(source, tuple) else source
-    name = "The image" if isinstance(source, Volume | sitk.Image) else f"'{shown}'"
-    try:
+    name = name_of(source)
+    with reading(name):
         if isinstance(source, sitk.Image):
             volume = from_sitk(source, name)
         elif isinstance(source, tuple):
@@ -90,12 +89,25 @@ def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
             volume = replace(source, voxels_kji=grey(source.voxels_kji, name))
         else:
             volume = source
+    check_geometry(volume.ijk_to_lps, volume.size_ijk.tolist(), name)
+    return _finite(volume, in_place=not isinstance(source, Volume | sitk.Image))
+
+
+def name_of(source: ImageSource) -> str:
+    """What messages call it."""
+    shown = source[0] if isinstance(source, tuple) else source
+    return "The image" if isinstance(source, Volume | sitk.Image) else f"'{shown}'"
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Explain a file that cannot be opened, or is too large."""
+    try:
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {name} ({error.strerror}); check the path.") from error
     except MemoryError as error:
         raise InputError(f"{name} does not fit into this computer's memory; crop it to the spine.") from error
-    check_geometry(volume.ijk_to_lps, volume.size_ijk.tolist(), name)
-    return _finite(volume, in_place=not isinstance(source, Volume | sitk.Image))
 
 
 def data_files(path: Path) -> list[Path]:

@@ -51,22 +51,31 @@ def read_header(path: Path, image_io: str) -> sitk.ImageFileReader:
 
 def read_voxels(reader: sitk.ImageFileReader) -> Volume:
     """Read the voxels of a file whose header `read_header` has read."""
-    source = f"'{reader.GetFileName()}'"
+    return from_sitk(_execute(reader), f"'{reader.GetFileName()}'")
+
+
+def read_channels(reader: sitk.ImageFileReader) -> np.ndarray:
+    """Read the (k, j, i, channel) values of a file whose header `read_header` has read."""
+    return _channels_of(_execute(reader))
+
+
+def _execute(reader: sitk.ImageFileReader) -> sitk.Image:
     try:
-        image = reader.Execute()
+        return reader.Execute()
     except RuntimeError as error:
         if "allocate memory" in str(error):
             raise MemoryError from error
-        raise truncated(source) from error
-    return from_sitk(image, source)
+        raise truncated(f"'{reader.GetFileName()}'") from error
+
+
+def _channels_of(image: sitk.Image) -> np.ndarray:
+    return np.asarray(_Buffer(image)).reshape(*(*image.GetSize(), 1)[2::-1], -1)
 
 
 def from_sitk(image: sitk.Image, source: str) -> Volume:
     """Wrap a SimpleITK image as a volume, without copying. A colour picture turns grey."""
-    size = image.GetSize()
-    check_size(size, source)
-    voxels = np.asarray(_Buffer(image)).reshape(*(*size, 1)[2::-1], -1)
-    return Volume(grey(voxels, source), ijk_to_lps_of(image))
+    check_size(image.GetSize(), source)
+    return Volume(grey(_channels_of(image), source), ijk_to_lps_of(image))
 
 
 def grey(voxels_kjic: np.ndarray, source: str) -> np.ndarray:

@@ -75,6 +75,16 @@ def read_nifti(path: Path) -> Volume:
     return Volume(voxels, ijk_to_lps, notes=notes, nifti_header={key: header[key].tolist() for key in _PLACEMENT})
 
 
+def nifti_extensions(path: Path) -> list[bytes]:
+    """The contents of the header's extensions, of a file that `read_nifti` has read. Damaged ones count as none."""
+    header_path, voxel_path = pair_of(path)
+    kind = type(_read_header(header_path, is_pair=header_path != voxel_path))
+    with _opened(header_path) as stream, suppress(_nibabel().spatialimages.HeaderDataError, ValueError):
+        contents = [extension.get_content() for extension in kind.from_fileobj(stream, check=False).extensions]
+        return [content for content in contents if isinstance(content, bytes)]
+    return []
+
+
 def encode_nifti(volume: Volume, *, zipped: bool, comment: str = "") -> bytes:
     """A NIfTI-1 file, placed by the header that the volume came with if that still describes its grid."""
     image = _nibabel().Nifti1Image(volume.voxels_kji.T, None, dtype=volume.voxels_kji.dtype)

@@ -12,7 +12,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.itk import ijk_to_lps_of, read_header, read_voxels
+from vertebra_mrf.files.itk import grey, ijk_to_lps_of, read_channels, read_header
 from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_geometry, no_orientation, truncated
 from vertebra_mrf.geometry.volume import Volume
 
@@ -31,12 +31,18 @@ _MOST_DATA_FILES = 1 << 16
 
 def read_with_text_header(path: Path, image_io: str) -> Volume:
     """Read NRRD or MetaImage in millimetres, if the header states an orientation and the voxels are all there."""
-    source, reader, header = f"'{path}'", read_header(path, image_io), _header_of(path)
+    channels, ijk_to_lps = read_all_channels(path, read_header(path, image_io))
+    return Volume(grey(channels, f"'{path}'"), ijk_to_lps)
+
+
+def read_all_channels(path: Path, reader: sitk.ImageFileReader) -> tuple[np.ndarray, np.ndarray]:
+    """The (k, j, i, channel) values of a file whose header `reader` has read, and their map to LPS millimetres."""
+    source, header = f"'{path}'", _header_of(path)
     if math.prod(reader.GetSize()[2:]) > 1 and not _ORIENTED.search(header):
         raise no_orientation(source)
     ijk_to_lps = _to_mm(header, source) @ ijk_to_lps_of(reader)
     check_geometry(ijk_to_lps, (*reader.GetSize(), 1)[:3], source)
-    return Volume(_whole_voxels(path, header, reader), ijk_to_lps)
+    return _whole_voxels(path, header, reader), ijk_to_lps
 
 
 def require_whole(path: Path, image_io: str) -> None:
@@ -78,13 +84,13 @@ def _to_mm(header: bytes, source: str) -> np.ndarray:
 def _whole_voxels(path: Path, header: bytes, reader: sitk.ImageFileReader) -> np.ndarray:
     source, (data_path, offset) = f"'{path}'", _place_of_voxels(path, header)
     if not data_path.is_file():  # a list or pattern of files, or a missing one, which SimpleITK notices
-        return read_voxels(reader).voxels_kji
+        return read_channels(reader)
     needed = math.prod(reader.GetSize()) * sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
     stored = data_path.stat().st_size - offset
     compressed, stated = _COMPRESSED.search(header), _COMPRESSED_SIZE.search(header)
     if needed > stored * (MAX_DEFLATE_RATIO if compressed else 1) or (stated and int(stated[1]) > stored):
         raise truncated(source)
-    voxels = read_voxels(reader).voxels_kji
+    voxels = read_channels(reader)
     if compressed and not _is_intact(data_path, offset, voxels):
         raise truncated(source)
     return voxels

@@ -1,7 +1,7 @@
 """A voxel array and its place in the patient."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -20,6 +20,16 @@ class Gap:
     high_mm: float
 
 
+@dataclass(frozen=True)
+class DicomImage:
+    """Where a slice came from: frame `index` of the file at `path`, or of its `member` if that is a zip."""
+
+    path: str
+    member: str
+    index: int
+    position_lps: tuple[float, float, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Volume:
     """A voxel array and its place in the patient. A 2D image is one slice at z = 0.
@@ -36,6 +46,14 @@ class Volume:
         Where slices were missing, and the voxels are interpolated.
     nifti_header : mapping or None
         The fields that placed a NIfTI file, so that a mask can be written with the same ones.
+    series : str or None
+        From DICOM: the id of the stack that was read, as ``series=`` takes it.
+    tube_voltage_kv, slice_thickness_mm : float or None
+        From DICOM, if it states them. The thickness may differ from the step between slices.
+    contrast_given : bool or None
+        From DICOM: whether it names a contrast agent. Many scans with contrast name none.
+    dicom_images : tuple
+        From DICOM: the file of each slice, in order along k.
 
     Examples
     --------
@@ -52,6 +70,11 @@ class Volume:
     notes: tuple[str, ...] = ()
     gaps: tuple[Gap, ...] = ()
     nifti_header: Mapping[str, Any] | None = None
+    series: str | None = None
+    tube_voltage_kv: float | None = None
+    slice_thickness_mm: float | None = None
+    contrast_given: bool | None = None
+    dicom_images: tuple[DicomImage, ...] = field(default=(), repr=False)
 
     @cached_property
     def lps_to_ijk(self) -> np.ndarray:
@@ -113,7 +136,7 @@ class Volume:
         ijk_to_lps = self.ijk_to_lps.copy()
         ijk_to_lps[:3, 3] = self.to_lps(low)
         voxels = self.voxels_kji[low[2] : high[2], low[1] : high[1], low[0] : high[0]]
-        return Volume(voxels, ijk_to_lps, notes=self.notes, gaps=self.gaps)
+        return replace(self, voxels_kji=voxels, ijk_to_lps=ijk_to_lps, nifti_header=None, dicom_images=())
 
 
 def box_corners(low: np.ndarray, high: np.ndarray) -> np.ndarray:

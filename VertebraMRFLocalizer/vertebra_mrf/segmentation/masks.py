@@ -5,20 +5,15 @@ import numpy as np
 from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, VERSE_IDS
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import Case
+from vertebra_mrf.files.label_maps import with_verse_ids
 from vertebra_mrf.geometry.volume import Volume, box_corners, from_matvec
 
 _BODY_MM = 5.0
 
 
 def checked_labels(labels: Volume, source: str) -> Volume:
-    """A label map as uint8, having checked that it holds VerSe's ids. Other structures' ids become background."""
-    voxels = labels.voxels_kji
-    if voxels.min() < 0 or (voxels.dtype.kind == "f" and (voxels != np.rint(voxels)).any()):
-        raise InputError(f"'{source}' is not a label map; give each vertebra one whole number, and the rest 0.")
-    voxels = np.where(voxels <= max(VERSE_IDS.values()), voxels, 0).astype(np.uint8)
-    if voxels.max() < VERSE_IDS[SEGMENTED_LEVELS[0]]:
-        raise InputError(f"'{source}' names no vertebra; label them with VerSe's ids (C2 = 2, T1 = 8, L1 = 20).")
-    return Volume(voxels, labels.ijk_to_lps)
+    """A data set's label map, which has VerSe's ids. Those of other structures than spine and pelvis become 0."""
+    return with_verse_ids(labels, f"'{source}'")
 
 
 def checked_mask(case: Case, volume: Volume) -> Volume | None:

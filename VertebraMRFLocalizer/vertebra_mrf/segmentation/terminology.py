@@ -1,19 +1,26 @@
-"""SNOMED CT codes of the vertebrae, as Slicer's segments carry them."""
+"""SNOMED CT codes of the vertebrae and their parts, as Slicer's segments and DICOM carry them."""
 
 from vertebra_mrf.anatomy.levels import LEVEL_TABLE
+from vertebra_mrf.anatomy.parts import PART_TABLE, SACRUM_LEVEL, SACRUM_TERM, Term, is_whole_bone
 
 CONTEXT = "Vertebrae"
 CATEGORY = ("123037004", "Anatomical Structure")
 
 
-def snomed_type(level: str) -> tuple[str, str]:
-    """Code and meaning. The variants T13 and L6 get those of any vertebra."""
+def snomed_type(level: str) -> Term:
+    """Code and meaning of a level's mask. The variants T13 and L6 get those of any vertebra."""
+    if level == SACRUM_LEVEL:
+        return SACRUM_TERM
     code = LEVEL_TABLE[level].snomed_code
     return (code, f"{level} vertebra") if code else ("51282000", "Vertebra")
 
 
-def terminology_entry(level: str) -> str:
-    """The text that `vtkSegment.SetTerminology` takes."""
-    return "~".join(
-        [CONTEXT, "^".join(["SCT", *CATEGORY]), "^".join(["SCT", *snomed_type(level)]), "^^", "", "^^", "^^"]
-    )
+def terminology_entry(level: str, part: str | None = None) -> str:
+    """The text that `vtkSegment.SetTerminology` takes. A part has its level as the modifier."""
+    bone = _coded(snomed_type(level))
+    kind, modifier = (bone, "^^") if is_whole_bone(level, part) else (_coded(PART_TABLE[str(part)].term), bone)
+    return "~".join([CONTEXT, _coded(CATEGORY), kind, modifier, "", "^^", "^^"])
+
+
+def _coded(term: Term) -> str:
+    return "^".join(["SCT", *term])

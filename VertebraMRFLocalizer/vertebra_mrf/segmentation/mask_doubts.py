@@ -33,7 +33,7 @@ def mask_doubts(labels: Volume) -> dict[str, tuple[Doubt, ...]]:
     blobs = {level: by_id[VERSE_IDS[level]] for level in LEVELS if VERSE_IDS[level] in by_id}
     blobs = {level: blob for level, blob in blobs.items() if blob.volume_ml >= _SMALLEST_ML}
     column = sorted(blobs, key=lambda level: -blobs[level].centre_lps[2])
-    cut = {label for axis in range(3) for label in np.unique(labels.voxels_kji.take([0, 1, -2, -1], axis, mode="wrap"))}
+    cut = {label for axis in range(3) for label in np.unique(labels.voxels_kji.take([0, -1], axis))}
     whole_ml = {
         level: blob.volume_ml
         for level, blob in blobs.items()
@@ -91,10 +91,10 @@ def _shares(column: list[str], whole_ml: Mapping[str, float]) -> dict[str, float
 def _misshapen(column: list[str], shares: Mapping[str, float], touching: set[frozenset[int]]) -> _Found:
     """Two labels that together are one vertebra, one that has grown by what the next lacks, or one that is two."""
     split = set()
-    for upper, lower in pairwise(column):
+    for upper, lower in pairwise(column[1:-1]):  # the outermost are often drawn only in part
         if upper in shares and lower in shares and _touch(upper, lower, touching):
             less, more = sorted((shares[upper], shares[lower]))
-            has_moved = less < _SHRUNKEN and max(_SWOLLEN, _LOPSIDED * less) < more < 1 + _TWO_IN_ONE - less
+            has_moved = less < _SHRUNKEN and max(_SWOLLEN, _LOPSIDED * less) < more <= _TWO_IN_ONE
             if less + more < _ONE_IN_TWO or has_moved:
                 split |= {upper, lower}
                 doubt = Doubt("mask-split", upper=upper, lower=lower)

@@ -67,11 +67,14 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/anatomy/segment_names.py
   vertebra_mrf/anatomy/straightening.py
   vertebra_mrf/api/__init__.py
+  vertebra_mrf/api/centroids.py
   vertebra_mrf/api/checking.py
   vertebra_mrf/api/evaluating.py
   vertebra_mrf/api/exporting.py
   vertebra_mrf/api/localizing.py
   vertebra_mrf/api/measuring.py
+  vertebra_mrf/api/renaming.py
+  vertebra_mrf/api/reslicing.py
   vertebra_mrf/api/saving.py
   vertebra_mrf/api/training.py
   vertebra_mrf/cli/__init__.py
@@ -82,8 +85,11 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/cli/localize.py
   vertebra_mrf/cli/main.py
   vertebra_mrf/cli/measure.py
+  vertebra_mrf/cli/rename.py
   vertebra_mrf/cli/reproduce.py
   vertebra_mrf/cli/segment.py
+  vertebra_mrf/cli/slice.py
+  vertebra_mrf/cli/straighten.py
   vertebra_mrf/cli/train.py
   vertebra_mrf/cohort/__init__.py
   vertebra_mrf/cohort/cluster.py
@@ -136,7 +142,9 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/__init__.py
   vertebra_mrf/files/archive.py
   vertebra_mrf/files/atomic.py
+  vertebra_mrf/files/axial_slices.py
   vertebra_mrf/files/case_facts.py
+  vertebra_mrf/files/centroids.py
   vertebra_mrf/files/dataset.py
   vertebra_mrf/files/descriptions.py
   vertebra_mrf/files/dicom.py
@@ -144,7 +152,9 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/dicom_frames.py
   vertebra_mrf/files/dicom_grid.py
   vertebra_mrf/files/dicom_pixels.py
+  vertebra_mrf/files/dicom_seg.py
   vertebra_mrf/files/dicom_series.py
+  vertebra_mrf/files/dicom_sources.py
   vertebra_mrf/files/dicom_stacks.py
   vertebra_mrf/files/fcsv.py
   vertebra_mrf/files/hounsfield.py
@@ -165,6 +175,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/sections.py
   vertebra_mrf/files/seg_nrrd.py
   vertebra_mrf/files/sources.py
+  vertebra_mrf/files/straight_picture.py
   vertebra_mrf/files/tables.py
   vertebra_mrf/files/text_headers.py
   vertebra_mrf/files/totalsegmentator.py

@@ -10,10 +10,12 @@ import vertebra_mrf
 PAGE = Path(__file__).parents[2] / "docs" / "api.md"
 
 _TOPICS = {
-    "Localising": "localize refit rename Localization Vertebra Landmark Doubt",
+    "Localising": "localize localize_centroids refit rename rename_levels Localization Vertebra Landmark Doubt",
     "Segmenting": "segment make_seeds Segmentation SegmentedVertebra Seeds VertebraSeed",
     "Measuring": "measure Measurements",
-    "Files": "save read_volume write_volume read_landmarks write_landmarks synthetic_spine Volume InputError",
+    "Slices": "axial_slice straighten AxialSlice",
+    "Files": "save read_volume write_volume read_label_map read_landmarks write_landmarks synthetic_spine Volume "
+    "InputError",
     "Models": "train evaluate load_model read_dataset inspect_dataset Model Evaluation Case CaseSummary",
     "Cohorts": "run_batch BatchResult",
     "Solvers": "solve Problem Solution",

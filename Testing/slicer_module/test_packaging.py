@@ -10,7 +10,7 @@ from vertebra_mrf.anatomy.parts import PART_TABLE
 from vertebra_mrf.segmentation.terminology import CONTEXT, terminology_entry
 
 BUNDLED = {"numpy", "scipy", "SimpleITK", "PIL", "pydicom"}  # by Slicer 5.10 and 5.12 alike
-ONLY_WHEN_USED = {"nibabel", "tqdm", "matplotlib", "dask", "distributed"}
+ONLY_WHEN_USED = {"nibabel", "tqdm", "matplotlib", "dask", "distributed", "highdicom"}
 LAYERS = ["worker", "scene", "logic", "panels"]
 APPLICATION = {"worker": set(), "scene": {"slicer", "vtk"}, "logic": set(), "panels": {"slicer", "vtk", "qt", "ctk"}}
 

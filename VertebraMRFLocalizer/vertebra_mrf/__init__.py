@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from vertebra_mrf.anatomy.landmarks import Localization as Localization
     from vertebra_mrf.anatomy.landmarks import Vertebra as Vertebra
     from vertebra_mrf.anatomy.renaming import rename as rename
+    from vertebra_mrf.api.centroids import localize_centroids as localize_centroids
     from vertebra_mrf.api.evaluating import evaluate as evaluate
     from vertebra_mrf.api.localizing import localize as localize
     from vertebra_mrf.api.localizing import refit as refit
     from vertebra_mrf.api.measuring import measure as measure
+    from vertebra_mrf.api.renaming import rename_levels as rename_levels
+    from vertebra_mrf.api.reslicing import axial_slice as axial_slice
+    from vertebra_mrf.api.reslicing import straighten as straighten
     from vertebra_mrf.api.saving import save as save
     from vertebra_mrf.api.training import train as train
     from vertebra_mrf.cohort.run import BatchResult as BatchResult
@@ -23,6 +27,7 @@ if TYPE_CHECKING:
     from vertebra_mrf.demo import synthetic_spine as synthetic_spine
     from vertebra_mrf.errors import InputError as InputError
     from vertebra_mrf.evaluation.summary import Evaluation as Evaluation
+    from vertebra_mrf.files.axial_slices import AxialSlice as AxialSlice
     from vertebra_mrf.files.dataset import Case as Case
     from vertebra_mrf.files.dataset import CaseSummary as CaseSummary
     from vertebra_mrf.files.dataset import inspect_dataset as inspect_dataset
@@ -52,15 +57,19 @@ else:
         "anatomy.doubts": "Doubt",
         "anatomy.landmarks": "Landmark Localization Vertebra",
         "anatomy.renaming": "rename",
+        "api.centroids": "localize_centroids",
         "api.evaluating": "evaluate",
         "api.localizing": "localize refit",
         "api.measuring": "measure",
+        "api.renaming": "rename_levels",
+        "api.reslicing": "axial_slice straighten",
         "api.saving": "save",
         "api.training": "train",
         "cohort.run": "BatchResult run_batch",
         "demo": "synthetic_spine",
         "errors": "InputError",
         "evaluation.summary": "Evaluation",
+        "files.axial_slices": "AxialSlice",
         "files.dataset": "Case CaseSummary inspect_dataset read_dataset",
         "files.images": "read_volume write_volume",
         "files.label_maps": "read_label_map",

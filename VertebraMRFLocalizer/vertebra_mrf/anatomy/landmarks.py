@@ -122,6 +122,12 @@ class Vertebra:
             return np.array(self.pose_centre_lps)
         return np.mean(corners or list(points.values()), axis=0) if points else None
 
+    @property
+    def body_centre_lps(self) -> np.ndarray | None:
+        """As `centre_lps`, but None if no point of the body is known: processes lie far behind it."""
+        is_known = self.pose_centre_lps is not None or any(code in CORNERS for code in self.points_lps)
+        return self.centre_lps if is_known else None
+
     def label(self, code: str) -> str:
         """Give the label of one of its points, such as `"L3-PS"` for `"PS"`."""
         return f"{self.level}-{code}" if self.level else code

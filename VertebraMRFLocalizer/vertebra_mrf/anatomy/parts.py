@@ -20,6 +20,19 @@ class Part:
     tint_share: float
 
 
+@dataclass(frozen=True)
+class MaskSegment:
+    """What a file says of one id of a label map. A part lies `within` its bone. `terminology` is Slicer's entry."""
+
+    label: int
+    name: str
+    colour: Colour
+    term: Term
+    within: Term | None = None
+    terminology: str = ""
+    review_reasons: tuple[str, ...] = ()
+
+
 _PARTS = (
     Part("body", 0, ("3572006", "Vertebral body"), True, (0.0, 0.0, 0.0), 0.0),
     Part("arch", 100, ("40265002", "Arch of vertebra"), True, (0.0, 0.0, 0.0), 0.35),
@@ -33,6 +46,8 @@ SACRUM_LEVEL = "S1"
 """The level whose mask is the whole sacrum."""
 
 SACRUM_TERM: Term = ("54735007", "Sacrum")
+HIP_TERM: Term = ("29836001", "Hip")
+FEMUR_TERM: Term = ("71341001", "Femur")
 HIP_IDS = {"left": 40, "right": 41}
 FEMUR_IDS = {"left": 42, "right": 43}
 LEVELS_BY_ID = {mask_id: level for level, mask_id in VERSE_IDS.items()}

@@ -1,12 +1,14 @@
 """The user names one vertebra, and the others follow as far as C2, the ribs and the sacrum allow."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, product
 
+from vertebra_mrf.anatomy.codes import STANDARD_CODES
 from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
-from vertebra_mrf.anatomy.levels import LEVELS, parse_level
+from vertebra_mrf.anatomy.levels import LEVELS, codes_at, parse_level
 from vertebra_mrf.errors import InputError
 
 _GUESS_CONFIDENCE = 0.5
@@ -66,12 +68,11 @@ def rename(localization: Localization, index: int, level: str) -> Localization:
     """
     level = parse_level(level)
     vertebrae = list(localization.vertebrae)
-    named = [n for n, vertebra in enumerate(vertebrae) if vertebra.level]
-    if index not in named:
+    places = [n for n, vertebra in enumerate(vertebrae) if vertebra.level]
+    if index not in places:
         raise InputError("Only a vertebra can be given a level; choose one in the result.")
-    row, chosen = [vertebrae[n] for n in named], named.index(index)
-    levels = _count_of(row).levels
-    steps = [max(1, levels.index(b.level) - levels.index(a.level)) for a, b in pairwise(row)]
+    row, chosen = [vertebrae[n] for n in places], places.index(index)
+    steps = _steps(row)
     names = _best_names(row, steps, chosen, level)
     guessed = _guessed(row, steps, chosen, names)
     for n, (vertebra, name) in enumerate(zip(row, names, strict=True)):
@@ -83,7 +84,38 @@ def rename(localization: Localization, index: int, level: str) -> Localization:
             renamed = replace(renamed, level_confidence=1.0, review_reasons=vertebra.point_doubts)
         elif name == vertebra.level:
             renamed = vertebra
-        vertebrae[named[n]] = renamed
+        vertebrae[places[n]] = renamed
+    return _with_vertebrae(localization, vertebrae)
+
+
+def with_names(localization: Localization, names: Mapping[str, str]) -> Localization:
+    """Give exactly these vertebrae, by their old levels, the names that a person has chosen."""
+    vertebrae = [named(v, names[v.level]) if v.level in names else v for v in localization.vertebrae]
+    levels = [vertebra.level for vertebra in vertebrae]
+    if twice := [level for level in levels if levels.count(level) > 1]:
+        raise InputError(f"Two vertebrae would be {twice[0]}; rename the other one too.")
+    return _with_vertebrae(localization, sorted(vertebrae, key=lambda v: (*LEVELS, "").index(v.level)))
+
+
+def named(vertebra: Vertebra, level: str) -> Vertebra:
+    """The vertebra under a name that is certain. Predictions of points that this level lacks are dropped."""
+    lacking = set(STANDARD_CODES) - set(codes_at(level))
+    marks = tuple(mark for mark in vertebra.landmarks if mark.code not in lacking or mark.origin != "predicted")
+    settled = replace(vertebra, level_confidence=1.0, runner_up_level=None, review_reasons=vertebra.point_doubts)
+    return replace(settled, level=level, landmarks=marks or vertebra.landmarks)
+
+
+def recounted(row: list[Vertebra], adjoin: Sequence[bool], chosen: int, level: str) -> list[str]:
+    """The names that `rename` would give, when it is known which vertebrae lie directly on the next."""
+    return _best_names(row, [1 if on else step for on, step in zip(adjoin, _steps(row), strict=True)], chosen, level)
+
+
+def _steps(row: list[Vertebra]) -> list[int]:
+    levels = _count_of(row).levels
+    return [max(1, levels.index(b.level) - levels.index(a.level)) for a, b in pairwise(row)]
+
+
+def _with_vertebrae(localization: Localization, vertebrae: list[Vertebra]) -> Localization:
     notes = tuple(note for note in localization.notes if not localization.count or note != localization.count.text())
     return replace(localization, vertebrae=tuple(vertebrae), notes=notes, count=None)  # the count is now the user's
 

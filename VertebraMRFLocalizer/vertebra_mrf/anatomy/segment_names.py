@@ -5,7 +5,9 @@ import re
 from vertebra_mrf.anatomy.levels import LEVEL_TABLE, VERSE_IDS
 from vertebra_mrf.anatomy.parts import (
     FEMUR_IDS,
+    FEMUR_TERM,
     HIP_IDS,
+    HIP_TERM,
     PART_TABLE,
     SACRUM_LEVEL,
     SACRUM_TERM,
@@ -19,8 +21,8 @@ _WORDS_BY_CODE = {
     **{level.snomed_code: level.name for level in LEVEL_TABLE.values() if level.snomed_code},
     **{part.term[0]: part.name for part in PART_TABLE.values()},
     SACRUM_TERM[0]: "sacrum",
-    "29836001": "hip",
-    "71341001": "femur",
+    HIP_TERM[0]: "hip",
+    FEMUR_TERM[0]: "femur",
     "7771000": "left",
     "24028007": "right",
 }

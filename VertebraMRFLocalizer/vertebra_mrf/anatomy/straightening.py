@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from vertebra_mrf.anatomy.codes import CORNERS
-from vertebra_mrf.anatomy.landmarks import Localization, Vertebra, as_point
+from vertebra_mrf.anatomy.landmarks import Localization, as_point
 from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.geometry.frames import unit
@@ -105,10 +104,10 @@ class Column:
 
 def column_of(localization: Localization) -> Column:
     """The line through the named vertebrae, in the order in which they lie."""
-    vertebrae = [v for v in localization.vertebrae if v.level and _centre_of(v) is not None][::-1]
+    vertebrae = [v for v in localization.vertebrae if v.level and v.body_centre_lps is not None][::-1]
     if not vertebrae:
         raise InputError("There is no vertebra to straighten the spine along; label the corners like L3-PS.")
-    knots_lps = np.array([_centre_of(vertebra) for vertebra in vertebrae])
+    knots_lps = np.array([vertebra.body_centre_lps for vertebra in vertebrae])
     poses = [pose_of(vertebra.points_lps) for vertebra in vertebrae]
     upward = unit(np.sum([pose.axes[:, 2] for pose in poses if pose] or [np.eye(3)[2]], axis=0))
     order = np.argsort(knots_lps @ upward, kind="stable")
@@ -130,12 +129,6 @@ def column_of(localization: Localization) -> Column:
     kept = (heights_mm >= -_BEYOND_MM) & (heights_mm <= knots_mm[-1] + _BEYOND_MM)
     axes = np.stack([np.cross(back, up), back, up], axis=-1)
     return Column(heights_mm[kept], _smoothed(line_lps, _LINE_SIGMA_MM)[kept], axes[kept])
-
-
-def _centre_of(vertebra: Vertebra) -> np.ndarray | None:
-    """None where only processes are known, which lie far behind the column."""
-    is_known = vertebra.pose_centre_lps is not None or any(code in CORNERS for code in vertebra.points_lps)
-    return vertebra.centre_lps if is_known else None
 
 
 def _interpolated(at: np.ndarray, knots: np.ndarray, rows: np.ndarray) -> np.ndarray:

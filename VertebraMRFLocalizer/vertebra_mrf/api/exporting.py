@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.files.centroids import encode_centroids
 from vertebra_mrf.files.markups import encode_landmarks
 from vertebra_mrf.files.ownership import Output
 from vertebra_mrf.files.report import encode_report
@@ -48,12 +49,15 @@ class ScanResult:
         report: PathLike | None = None,
         picture: PathLike | None = None,
         masks: PathLike | None = None,
+        centroids: PathLike | None = None,
         picture_height: int = 900,
     ) -> dict[Path, Output]:
         """The contents of each file that is named. Landmarks and masks are left out if there are none."""
         outputs = {}
         if landmarks and self.localization.vertebrae:
             outputs[Path(landmarks)] = encode_landmarks(self.localization)
+        if centroids and self.localization.vertebrae:
+            outputs[Path(centroids)] = encode_centroids(self.localization, self.volume)
         if report:
             outputs[Path(report)] = encode_report(self.reviewed, self.measurements, self.name)
         if picture:
@@ -61,5 +65,5 @@ class ScanResult:
 
             outputs[Path(picture)] = encode_picture(picture, self.volume, self.reviewed, height=picture_height)
         if masks and self.segmentation is not None:
-            outputs[Path(masks)] = encode_segmentation(masks, self.segmentation)
+            outputs[Path(masks)] = encode_segmentation(masks, self.segmentation, self.volume)
         return outputs

@@ -8,6 +8,8 @@ from vertebra_mrf.api.checking import checked
 from vertebra_mrf.api.exporting import ScanResult
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
+from vertebra_mrf.files.axial_slices import AxialSlice, encode_slice
+from vertebra_mrf.files.centroids import CENTROIDS_SUFFIX, encode_centroids
 from vertebra_mrf.files.images import VOLUME_SUFFIXES, ImageSource, read_volume, suffix_of
 from vertebra_mrf.files.markups import encode_landmarks
 from vertebra_mrf.files.ownership import Output, check_outputs, write_outputs
@@ -16,13 +18,17 @@ from vertebra_mrf.files.tables import encode_csv
 from vertebra_mrf.measurements.results import COLUMNS, Measurements
 from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
-from vertebra_mrf.segmentation.writing import encode_seeds, encode_segmentation
+from vertebra_mrf.segmentation.writing import (
+    encode_level_masks,
+    encode_seeds,
+    encode_segmentation,
+)
 
 _PICTURES = (".png", ".jpg", ".jpeg")
 
 
 def save(
-    result: Localization | Segmentation | Seeds | Measurements,
+    result: Localization | Segmentation | Seeds | Measurements | AxialSlice,
     path: PathLike,
     *,
     image: ImageSource | None = None,
@@ -33,14 +39,16 @@ def save(
 
     Parameters
     ----------
-    result : Localization, Segmentation, Seeds or Measurements
+    result : Localization, Segmentation, Seeds, Measurements or AxialSlice
         What to write.
     path : path
-        For a `Localization`: .mrk.json (landmarks), .json (report), .csv (measurements), or .png or .jpg (picture).
-        For a `Segmentation`: .seg.nrrd, .nii.gz or .nii. For `Measurements`: .csv. For `Seeds`: a folder.
-        Missing folders are made.
+        For a `Localization`: .mrk.json (landmarks), _ctd.json (VerSe's centroids), .json (report), .csv
+        (measurements), or .png or .jpg (picture). For a `Segmentation`: .seg.nrrd, .nii.gz, .nii, .dcm, or a folder
+        for one file per level. For `Measurements`: .csv. For `Seeds`: a folder. For an `AxialSlice`: .nii.gz, .nrrd,
+        .png, .dcm or .json. Missing folders are made.
     image : path, SimpleITK.Image or Volume, optional
-        The scan of a `Localization`. A picture needs it, and a report or table gets its densities from it.
+        The result's scan. A picture, centroids and a DICOM segmentation need it, and a report or table gets its
+        densities from it.
     series : str, optional
         Which series of a DICOM source: an id such as ``"3"``, or ``"largest"``.
     overwrite : bool, optional
@@ -60,15 +68,19 @@ def save(
     >>> result.save("found.png", image=ct)
     """
     path = Path(path)
-    if isinstance(image, str | os.PathLike) and not isinstance(result, Seeds):
+    if isinstance(image, str | os.PathLike) and not path.is_dir():
         check_outputs([path], [image], overwrite=True)
     match result:
         case Seeds():
-            if suffix_of(path, (*VOLUME_SUFFIXES, ".json", ".csv", ".ply", ".tfm")):
-                raise InputError(f"Seeds are several files, so they cannot be saved as '{path}'; name a folder.")
+            check_folder_name(path, "Seeds")
             outputs = encode_seeds(path, result)
+        case Segmentation() if path.is_dir() or not path.suffix:
+            outputs = encode_level_masks(path, result)
         case Segmentation():
-            outputs = {path: encode_segmentation(path, result)}
+            scan = read_volume(image, series=series) if image is not None and suffix_of(path, (".dcm",)) else None
+            outputs = {path: encode_segmentation(path, result, scan)}
+        case AxialSlice():
+            outputs = {path: encode_slice(path, result)}
         case Measurements():
             _require_suffix(path, (".csv",))
             outputs = {path: encode_csv(COLUMNS, result.rows())}
@@ -79,8 +91,13 @@ def save(
     write_outputs(outputs, "replace" if overwrite else "refuse")
 
 
+def check_folder_name(path: PathLike, what: str) -> None:
+    if suffix_of(Path(path), (*VOLUME_SUFFIXES, ".json", ".csv", ".ply", ".tfm", ".stl")) or Path(path).is_file():
+        raise InputError(f"{what} are several files, so they cannot be saved as '{path}'; name a folder.")
+
+
 def _encode_localization(result: Localization, path: Path, image: ImageSource | None, series: str | None) -> Output:
-    suffix = _require_suffix(path, (".mrk.json", ".json", ".csv", *_PICTURES))
+    suffix = _require_suffix(path, (".mrk.json", CENTROIDS_SUFFIX, ".json", ".csv", *_PICTURES))
     if suffix == ".mrk.json":
         return encode_landmarks(result)
     volume = None if image is None else read_volume(image, series=series)
@@ -90,7 +107,9 @@ def _encode_localization(result: Localization, path: Path, image: ImageSource | 
     if suffix == ".csv":
         return encode_csv(COLUMNS, measure_landmarks(result, volume).rows())
     if volume is None:
-        raise InputError("A picture shows the landmarks on their scan; give it as image=.")
+        raise InputError("A picture or a file of centroids is made from the scan too; give it as image=.")
+    if suffix == CENTROIDS_SUFFIX:
+        return encode_centroids(result, volume)
     return ScanResult(volume, result).outputs(picture=path)[path]
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _SHARED_ARGUMENTS: dict[str, dict[str, Any]] = {
     "image": {"metavar": "CT", "help": "a NIfTI, NRRD or MetaImage file, or a DICOM folder"},
     "dataset": {"metavar": "DATASET", "help": "a folder of scans, each with its CASE.mrk.json"},
+    "--landmarks": {"metavar": "FILE", "help": "start from these landmarks instead of finding them"},
     "--model": {"metavar": "FILE", "help": "a trained model (default: the bundled one)"},
     "--series": {"metavar": "ID", "help": "which series of a DICOM folder: its number, or 'largest'"},
     "--overwrite": {"action": "store_true", "help": "replace outputs that a person made or edited"},

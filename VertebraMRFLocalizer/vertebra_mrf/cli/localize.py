@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from vertebra_mrf.cli.common import add_shared_arguments, print_result
+from vertebra_mrf.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--level", metavar="L3", help="the name of the vertebra at --near")
     parser.add_argument("--report", metavar="OUT.json", help="confidences, review marks and measurements")
     parser.add_argument("--picture", metavar="OUT.png", help="the points on a sagittal and a coronal view")
+    parser.add_argument("--centroids", metavar="OUT_ctd.json", help="the bodies' centres, in VerSe's format")
+    parser.add_argument("--from-centroids", metavar="FILE", help="only the vertebrae of VerSe's file, under its names")
     parser.add_argument("--interest-points", metavar="FILE", help="a point list of candidates, for a gvf model")
     add_shared_arguments(parser, "image", "--model", "--series", "--overwrite")
 
@@ -20,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from concurrent.futures import ThreadPoolExecutor
 
+    from vertebra_mrf.api.centroids import localize_centroids
     from vertebra_mrf.api.exporting import ScanResult
     from vertebra_mrf.api.localizing import localize
     from vertebra_mrf.files.images import read_volume
@@ -32,14 +36,16 @@ def run(arguments: argparse.Namespace) -> int:
     with ThreadPoolExecutor(1) as pool:  # both mostly inflate, which needs no interpreter lock
         model = pool.submit(load_model, arguments.model)
         volume = read_volume(arguments.image, series=arguments.series)
-    result = localize(
-        volume,
-        model.result(),
-        near_ras=arguments.near,
-        level=arguments.level,
-        interest_points_lps=None if listed is None else list(listed.values()),
-    )
-    paths = {"landmarks": arguments.output, "report": arguments.report, "picture": arguments.picture}
+    if arguments.from_centroids:
+        result = localize_centroids(volume, arguments.from_centroids, model.result())
+    else:
+        points_lps = None if listed is None else list(listed.values())
+        result = localize(
+            volume, model.result(), near_ras=arguments.near, level=arguments.level, interest_points_lps=points_lps
+        )
+    paths = {"landmarks": arguments.output} | {
+        name: getattr(arguments, name) for name in ("report", "picture", "centroids")
+    }
     write_outputs(ScanResult(volume, result).outputs(**paths), "replace" if arguments.overwrite else "refuse")
     if not result.vertebrae:
         stale = [f"'{arguments.output}' is from an earlier run."] if Path(arguments.output).exists() else []
@@ -55,11 +61,15 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
     from vertebra_mrf.files.report import check_report_name
 
     check_outputs(
-        filter(None, (arguments.output, arguments.report, arguments.picture)),
-        filter(None, (arguments.image, arguments.model, arguments.interest_points)),
+        filter(None, (arguments.output, arguments.report, arguments.picture, arguments.centroids)),
+        filter(None, (arguments.image, arguments.model, arguments.interest_points, arguments.from_centroids)),
         overwrite=arguments.overwrite,
     )
     check_landmarks_name(arguments.output)
+    if arguments.from_centroids and (arguments.near or arguments.level or arguments.interest_points):
+        raise InputError("The centroids say where to look; leave out --near, --level and --interest-points.")
+    if arguments.centroids and not arguments.centroids.lower().endswith(".json"):
+        raise InputError(f"Centroids are written as JSON, so '{arguments.centroids}' must end in _ctd.json.")
     if arguments.report:
         check_report_name(arguments.report)
     if arguments.picture:

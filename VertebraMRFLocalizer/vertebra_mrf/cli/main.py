@@ -10,10 +10,13 @@ from importlib import import_module
 from typing import TextIO
 
 from vertebra_mrf import __version__
-from vertebra_mrf.errors import InputError
+from vertebra_mrf.errors import InputError, NotFoundError
 from vertebra_mrf.threads import use_own_threads_only
 
-_COMMANDS = ("demo", "localize", "segment", "measure", "batch", "train", "evaluate", "reproduce")
+_COMMANDS = (
+    *("demo", "localize", "segment", "measure", "rename", "slice", "straighten"),
+    *("batch", "train", "evaluate", "reproduce"),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -42,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: argparse.Namespace) -> tuple[int, str]:
     try:
         return int(arguments.run(arguments)), ""
+    except NotFoundError as error:
+        return 1, str(error)
     except InputError as error:
         return 2, str(error)
     except MemoryError:

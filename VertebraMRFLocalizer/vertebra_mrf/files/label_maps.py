@@ -74,9 +74,9 @@ def labels_in(volume: Volume, source: ImageSource) -> Volume:
         structure = totalsegmentator.structure_in(path) if volume.voxels_kji.max() == 1 else ""
         if names := {1: structure} if structure else totalsegmentator.label_table(path):
             bones = {label: mask_id_of(text) for label, text in names.items() if label < _MOST_IDS}
-            return _with_vertebrae(_translated(volume, bones), name)
+            return _with_vertebrae(translated(volume, bones), name)
     scheme = scheme_of(volume, name)
-    labels = _translated(volume, scheme.bones)
+    labels = translated(volume, scheme.bones)
     if scheme in (VERSE, PARTS):
         return labels
     return replace(labels, notes=(*labels.notes, f"The label map has no table; its ids were read as {scheme.name}."))
@@ -84,7 +84,7 @@ def labels_in(volume: Volume, source: ImageSource) -> Volume:
 
 def with_verse_ids(labels: Volume, source: str) -> Volume:
     """The label map of a volume that is known to have VerSe's ids."""
-    return _with_vertebrae(_translated(_with_whole_ids(labels, source), VERSE.bones), source)
+    return _with_vertebrae(translated(_with_whole_ids(labels, source), VERSE.bones), source)
 
 
 def looks_like_labels(volume: Volume) -> bool:
@@ -107,7 +107,8 @@ def _with_whole_ids(volume: Volume, source: str) -> Volume:
     raise InputError(f"{source} is not a label map; give each vertebra one whole number, and the rest 0.")
 
 
-def _translated(volume: Volume, ids: Mapping[int, int]) -> Volume:
+def translated(volume: Volume, ids: Mapping[int, int]) -> Volume:
+    """As uint8, with the new id for each old one. All others become 0."""
     table = np.zeros(_MOST_IDS, np.uint8)
     table[list(ids)] = list(ids.values())
     voxels = np.zeros(volume.voxels_kji.shape, np.uint8)
@@ -145,7 +146,7 @@ def _from_segments(file: SegmentationFile, source: str) -> Volume:
         raise InputError(f"No segment of {source} is named after a level; name them like L3 or vertebrae_L3.")
     labels = None
     for n, layer in enumerate(layers):
-        own = _translated(layer, {s.value: ids[s] for s in ids if s.layer == n and 0 < s.value < _MOST_IDS})
+        own = translated(layer, {s.value: ids[s] for s in ids if s.layer == n and 0 < s.value < _MOST_IDS})
         labels = labels or own
         np.copyto(labels.voxels_kji, own.voxels_kji, where=labels.voxels_kji == 0)
     assert labels is not None

@@ -143,6 +143,8 @@ def _rounded(point: Point) -> list[float]:
 def decode_landmarks(data: bytes, source: str) -> Localization:
     """From the bytes of a .mrk.json file."""
     document = json.loads(data)
+    if isinstance(document, list) and any("label" in entry for entry in document):
+        raise InputError(f"{source} holds only VerSe's centroids; make landmarks with: localize CT --from-centroids.")
     lists = [markup for markup in document["markups"] if markup.get("type", "Fiducial") == "Fiducial"]
     if not lists:
         raise ValueError("it holds no point list")

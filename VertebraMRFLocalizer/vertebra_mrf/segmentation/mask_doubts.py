@@ -28,24 +28,41 @@ _Found = Iterator[tuple[str, Doubt]]
 
 def mask_doubts(labels: Volume) -> dict[str, tuple[Doubt, ...]]:
     """By level, for a label map as `read_label_map` gives it. Levels without a doubt are left out."""
-    coarse = thinned(labels, _STEP_MM)
-    by_id = blobs_of(coarse)
-    blobs = {level: by_id[VERSE_IDS[level]] for level in LEVELS if VERSE_IDS[level] in by_id}
-    blobs = {level: blob for level, blob in blobs.items() if blob.volume_ml >= _SMALLEST_ML}
-    column = sorted(blobs, key=lambda level: -blobs[level].centre_lps[2])
+    column, blobs, touching = _layout(labels)
     cut = {label for axis in range(3) for label in np.unique(labels.voxels_kji.take([0, -1], axis))}
     whole_ml = {
         level: blob.volume_ml
         for level, blob in blobs.items()
         if VERSE_IDS[level] not in cut and level not in _UNLIKE_NEIGHBOURS
     }
-    touching = _touching(coarse.voxels_kji)
     misshapen = _misshapen(column, _shares(column, whole_ml), touching)
-    misnamed = list(_out_of_order(column)) or _skipped(column, blobs, touching)
+    misnamed = list(_out_of_order(column)) or _skipped(column, _adjoin(column, blobs, touching))
     doubts: dict[str, tuple[Doubt, ...]] = {}
     for level, doubt in (*misnamed, *misshapen):
         doubts[level] = tuple(dict.fromkeys((*doubts.get(level, ()), doubt)))
     return doubts
+
+
+def stacked_levels(labels: Volume) -> tuple[list[str], list[bool]]:
+    """The levels as they lie from head to foot, and for each but the last whether it lies directly on the next."""
+    column, blobs, touching = _layout(labels)
+    return column, _adjoin(column, blobs, touching)
+
+
+def _layout(labels: Volume) -> tuple[list[str], dict[str, Blob], set[frozenset[int]]]:
+    coarse = thinned(labels, _STEP_MM)
+    by_id = blobs_of(coarse)
+    blobs = {level: by_id[VERSE_IDS[level]] for level in LEVELS if VERSE_IDS[level] in by_id}
+    blobs = {level: blob for level, blob in blobs.items() if blob.volume_ml >= _SMALLEST_ML}
+    return sorted(blobs, key=lambda level: -blobs[level].centre_lps[2]), blobs, _touching(coarse.voxels_kji)
+
+
+def _adjoin(column: list[str], blobs: Mapping[str, Blob], touching: set[frozenset[int]]) -> list[bool]:
+    def is_near(first: Blob, second: Blob) -> bool:
+        size_mm = np.cbrt(1000 * min(first.volume_ml, second.volume_ml))
+        return bool(np.linalg.norm(first.centre_lps - second.centre_lps) < _NEXT_DOOR * size_mm)
+
+    return [is_near(blobs[a], blobs[b]) or _touch(a, b, touching) for a, b in pairwise(column)]
 
 
 def _touching(ids: np.ndarray) -> set[frozenset[int]]:
@@ -68,11 +85,9 @@ def _out_of_order(column: list[str]) -> _Found:
             yield from ((upper, doubt), (lower, doubt))
 
 
-def _skipped(column: list[str], blobs: Mapping[str, Blob], touching: set[frozenset[int]]) -> _Found:
-    for upper, lower in pairwise(column):
-        size_mm = np.cbrt(1000 * min(blobs[upper].volume_ml, blobs[lower].volume_ml))
-        is_near = np.linalg.norm(blobs[upper].centre_lps - blobs[lower].centre_lps) < _NEXT_DOOR * size_mm
-        if (upper, lower) not in STEP_RATES and (is_near or _touch(upper, lower, touching)):
+def _skipped(column: list[str], adjoin: list[bool]) -> _Found:
+    for (upper, lower), lies_on in zip(pairwise(column), adjoin, strict=True):
+        if lies_on and (upper, lower) not in STEP_RATES:
             doubt = Doubt("level-skipped", upper=upper, lower=lower)
             yield from ((upper, doubt), (lower, doubt))
 

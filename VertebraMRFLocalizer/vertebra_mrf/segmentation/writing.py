@@ -1,42 +1,74 @@
-"""Files of masks and seeds that Slicer and ITK read."""
+"""Masks, parts, surfaces and seeds as the files that other programs read."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from vertebra_mrf.anatomy.levels import LEVELS, level_colour
+from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
+from vertebra_mrf.anatomy.parts import FEMUR_IDS, FEMUR_TERM, HIP_IDS, HIP_TERM, MaskSegment
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, encode_text
+from vertebra_mrf.files.dicom_seg import encode_dicom_seg
 from vertebra_mrf.files.images import encode_volume, suffix_of
 from vertebra_mrf.files.markups import SCHEMA
 from vertebra_mrf.files.ownership import OBSOLETE, Output
+from vertebra_mrf.files.totalsegmentator import structure_name
 from vertebra_mrf.geometry.volume import Volume
-from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, SegmentedVertebra, VertebraSeed
-from vertebra_mrf.segmentation.terminology import terminology_entry
+from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, VertebraSeed
+from vertebra_mrf.segmentation.terminology import mask_segment
+from vertebra_mrf.threads import thread_map
 
 SEEDS_FILE = "seeds.seg.nrrd"
 
-_SUFFIXES = (".seg.nrrd", ".nii.gz", ".nii")
-_BACKGROUND = {"ID": "Background", "Name": "Background", "Color": "0.5 0.5 0.5", "LabelValue": str(BACKGROUND_LABEL)}
+_SUFFIXES = (".seg.nrrd", ".nii.gz", ".nii", ".dcm")
+_BACKGROUND = MaskSegment(BACKGROUND_LABEL, "Background", (0.5, 0.5, 0.5), ("", ""))
+_PELVIS = [
+    MaskSegment(label, f"{term[1].lower()}_{side}", (0.9, 0.85, 0.7), term)
+    for term, ids in ((HIP_TERM, HIP_IDS), (FEMUR_TERM, FEMUR_IDS))
+    for side, label in ids.items()
+]
 
 
 def check_segmentation_name(path: PathLike) -> None:
     if not suffix_of(Path(path), _SUFFIXES):
-        raise InputError(f"Cannot write a segmentation as '{path}'; end the name in .seg.nrrd or .nii.gz.")
+        raise InputError(f"Cannot write a segmentation as '{path}'; end the name in .seg.nrrd, .nii.gz or .dcm.")
 
 
-def encode_segmentation(path: PathLike, segmentation: Segmentation) -> Output:
-    """A label map with VerSe's ids and the marks for review. A .seg.nrrd also holds names, colours and terminology."""
-    check_segmentation_name(path)
-    return _encode_labels(Path(path), segmentation.labels, segmentation.vertebrae)
+def encode_segmentation(path: PathLike, segmentation: Segmentation, scan: Volume | None = None) -> Output:
+    """A label map with VerSe's ids and the marks for review. A .dcm refers to the DICOM images of `scan`."""
+    segments = [mask_segment(v.level, None, v.review_reasons) for v in segmentation.vertebrae]
+    return _encode_labels(path, segmentation.labels, segments, scan)
+
+
+def encode_label_map(path: PathLike, labels: Volume, doubts: Mapping[str, Sequence[str]]) -> Output:
+    """As `encode_segmentation`, for a label map as `read_label_map` gives it."""
+    segments = [*(mask_segment(level, None, doubts.get(level, ())) for level in LEVELS), *_PELVIS]
+    return _encode_labels(path, labels, _present(segments, labels))
+
+
+def encode_level_masks(folder: PathLike, segmentation: Segmentation) -> dict[Path, Output]:
+    """A mask of 0 and 1 for each level, under TotalSegmentator's name for it."""
+    labels = segmentation.labels
+    reasons = {vertebra.level: vertebra.review_reasons for vertebra in segmentation.vertebrae}
+
+    def encode(level: str) -> Output:
+        if level not in reasons:
+            return OBSOLETE
+        mask = replace(labels, voxels_kji=(labels.voxels_kji == VERSE_IDS[level]).view(np.uint8))
+        return _encode_labels(".nii.gz", mask, [mask_segment(level, None, reasons[level])])
+
+    paths = (Path(folder, f"{structure_name(level)}.nii.gz") for level in LEVELS)
+    return dict(zip(paths, thread_map(encode, LEVELS), strict=True))
 
 
 def encode_seeds(folder: PathLike, seeds: Seeds) -> dict[Path, Output]:
     """The seed segments, and for each level a transform, a region of interest and a surface."""
-    outputs = {SEEDS_FILE: _encode_labels(Path(SEEDS_FILE), seeds.labels, seeds.vertebrae, _BACKGROUND)}
+    segments = [*(mask_segment(seed.level, None, seed.review_reasons) for seed in seeds.vertebrae), _BACKGROUND]
+    outputs = {SEEDS_FILE: _encode_labels(SEEDS_FILE, seeds.labels, segments)}
     outputs |= {level + end: OBSOLETE for level in LEVELS for end in (".tfm", "_roi.mrk.json", ".ply")}
     for seed in seeds.vertebrae:
         outputs[f"{seed.level}.tfm"] = _encode_transform(seed.model_to_lps)
@@ -45,30 +77,38 @@ def encode_seeds(folder: PathLike, seeds: Seeds) -> dict[Path, Output]:
     return {Path(folder, name): output for name, output in outputs.items()}
 
 
-def _segment(level: str, label: int, review_reasons: Sequence[str]) -> dict[str, str]:
-    tags = f"TerminologyEntry:{terminology_entry(level)}|"
-    if review_reasons:
-        tags += (
-            f"Segmentation.Status:flagged|VertebraMRF.review:{re.sub(r'[|]|[^ -~]', '?', ' '.join(review_reasons))}|"
-        )
-    colour = " ".join(map(str, level_colour(level)))
-    return {"ID": level, "Name": level, "Color": colour, "LabelValue": str(label), "Tags": tags}
+def _present(segments: list[MaskSegment], labels: Volume) -> list[MaskSegment]:
+    ids = {label for plane in labels.voxels_kji for label in np.unique(plane[plane > 0]).tolist()}
+    return [segment for segment in segments if segment.label in ids]
 
 
 def _encode_labels(
-    path: Path, labels: Volume, vertebrae: Sequence[SegmentedVertebra | VertebraSeed], *further: dict[str, str]
+    path: PathLike, labels: Volume, segments: Sequence[MaskSegment], scan: Volume | None = None
 ) -> Output:
-    if not suffix_of(path, (".nrrd",)):
-        reasons = {v.level: v.review_reasons for v in vertebrae if v.review_reasons}
+    check_segmentation_name(path)
+    suffix = suffix_of(Path(path), _SUFFIXES)
+    if suffix == ".dcm":
+        return encode_dicom_seg(labels, segments, scan)
+    if suffix != ".seg.nrrd":
+        reasons = {segment.name: segment.review_reasons for segment in segments if segment.review_reasons}
         comment = {"comment": json.dumps({"review_reasons": reasons})} if reasons else {}
-        return Output(encode_volume(labels, suffix_of(path), comment))
-    segments = [*(_segment(v.level, v.label, v.review_reasons) for v in vertebrae), *further]
+        return Output(encode_volume(labels, suffix, comment))
     shared = {"Layer": "0", "Extent": " ".join(f"0 {size - 1}" for size in labels.size_ijk)}
-    header = {f"Segment{n}_{key}": text for n, own in enumerate(segments) for key, text in (shared | own).items()}
+    header = {f"Segment{n}_{key}": text for n, s in enumerate(segments) for key, text in (shared | _fields(s)).items()}
     header["Segmentation_MasterRepresentation"] = "Binary labelmap"
     header["Segmentation_ContainedRepresentationNames"] = "Binary labelmap|"
     header["Segmentation_ReferenceImageExtentOffset"] = "0 0 0"
     return Output(encode_volume(labels, ".nrrd", header))
+
+
+def _fields(segment: MaskSegment) -> dict[str, str]:
+    tags = f"TerminologyEntry:{segment.terminology}|" if segment.terminology else ""
+    if segment.review_reasons:
+        reasons = re.sub(r"[|]|[^ -~]", "?", " ".join(segment.review_reasons))
+        tags += f"Segmentation.Status:flagged|VertebraMRF.review:{reasons}|"
+    colour = " ".join(map(str, segment.colour))
+    fields = {"ID": segment.name, "Name": segment.name, "Color": colour, "LabelValue": str(segment.label)}
+    return fields | ({"Tags": tags} if tags else {})
 
 
 def _encode_transform(model_to_lps: np.ndarray) -> Output:

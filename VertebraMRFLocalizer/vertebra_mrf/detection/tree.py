@@ -33,18 +33,19 @@ class Node:
 
 def tree_posterior(nodes: tuple[Node, ...], read_bins: BinReader, count: int) -> np.ndarray:
     """Compute the probability p(+1 | z) of `count` samples. A branch that a sample skips answers with its prior."""
+    return _descend(nodes, nodes[-1], read_bins, np.arange(count))
 
-    def descend(node: Node, samples: np.ndarray) -> np.ndarray:
-        right = node.classifier.probability(read_bins(node.classifier.features, samples))
-        posterior = np.zeros(len(samples))
-        for share, child, prior in zip((1 - right, right), node.children, node.priors, strict=True):
-            answer = np.full(len(samples), prior)
-            if child != LEAF and len(visitors := _visitors(share)):
-                answer[visitors] = descend(nodes[child], samples[visitors])
-            posterior += share * answer
-        return posterior
 
-    return descend(nodes[-1], np.arange(count))
+def _descend(nodes: tuple[Node, ...], node: Node, read_bins: BinReader, samples: np.ndarray) -> np.ndarray:
+    """Not a closure, which by calling itself would keep the image's features in memory after the call."""
+    right = node.classifier.probability(read_bins(node.classifier.features, samples))
+    posterior = np.zeros(len(samples))
+    for share, child, prior in zip((1 - right, right), node.children, node.priors, strict=True):
+        answer = np.full(len(samples), prior)
+        if child != LEAF and len(visitors := _visitors(share)):
+            answer[visitors] = _descend(nodes, nodes[child], read_bins, samples[visitors])
+        posterior += share * answer
+    return posterior
 
 
 def grow_tree(

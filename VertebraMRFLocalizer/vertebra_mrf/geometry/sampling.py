@@ -80,20 +80,21 @@ def _interpolate(flat: np.ndarray, size_ijk: tuple[int, ...], ijk: np.ndarray, o
     index *= size_ijk[0]
     index += i
     strides = (1, size_ijk[0], size_ijk[0] * size_ijk[1])
-
-    def blend(axis: int, start: int) -> np.ndarray:
-        if axis < 0:
-            return flat[start:].take(index, mode="wrap").astype(np.float32, copy=False)
-        low = blend(axis - 1, start)
-        if size_ijk[axis] == 1:
-            return low
-        high = blend(axis - 1, start + strides[axis])
-        high -= low
-        high *= ijk[axis]
-        high += low
-        return high
-
-    values = blend(2, 0)
+    values = _blend(flat, index, ijk, [stride * (size > 1) for stride, size in zip(strides, size_ijk, strict=True)])
     if beyond is not None:
         values[beyond] = outside
     return values
+
+
+def _blend(flat: np.ndarray, index: np.ndarray, shares: np.ndarray, strides: list[int]) -> np.ndarray:
+    """Not a closure: one that calls itself is a cycle, and would keep the scan in memory until Python collects it."""
+    if not strides:
+        return flat.take(index, mode="wrap").astype(np.float32, copy=False)
+    low = _blend(flat, index, shares, strides[:-1])
+    if not strides[-1]:
+        return low
+    high = _blend(flat[strides[-1] :], index, shares, strides[:-1])
+    high -= low
+    high *= shares[len(strides) - 1]
+    high += low
+    return high

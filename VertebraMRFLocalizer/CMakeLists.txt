@@ -93,10 +93,12 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/cli/train.py
   vertebra_mrf/cohort/__init__.py
   vertebra_mrf/cohort/cluster.py
+  vertebra_mrf/cohort/decisions.py
   vertebra_mrf/cohort/local.py
   vertebra_mrf/cohort/page.py
   vertebra_mrf/cohort/records.py
   vertebra_mrf/cohort/resuming.py
+  vertebra_mrf/cohort/review.py
   vertebra_mrf/cohort/run.py
   vertebra_mrf/cohort/scans.py
   vertebra_mrf/cohort/stems.py

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from vertebra_mrf.cohort.scans import RECORDS
+from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.ownership import Output
 from vertebra_mrf.files.seals import digest
 
 LANDMARKS, REPORT, THUMBNAIL, SEGMENTATION = ".mrk.json", ".report.json", ".preview.jpg", ".seg.nrrd"
+DECISION = ".decision.json"
 
 Status = Literal["done", "empty", "failed"]
 Row = dict[str, Any]
@@ -54,9 +56,7 @@ class Job(_Message):
         return Path(self.output, self.stem + suffix)
 
     def digest_of(self, suffix: str) -> str:
-        """Hash a result's file as it is now; empty if there is none."""
-        path = self.path(suffix)
-        return digest(path.read_bytes()) if path.is_file() else ""
+        return digest_of(self.path(suffix))
 
     def failure(self, message: str) -> "Record":
         """Make the record of a failure.
@@ -65,7 +65,7 @@ class Job(_Message):
         """
         for folder in sorted((self.folder, self.output), key=len, reverse=True):
             message = message.replace(folder + os.sep, "").replace(f"'{folder}'", "'.'")
-        return Record(self.name, self.stem, "failed", message)
+        return Record(self.name, self.stem, "failed", message, parts=self.parts)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,8 @@ class Record(_Message):
     """A scan's outcome. `message` is the cause of a failure, or the notes on a result.
 
     `doubts` has a line per reason for review, and `confidence` is the lowest of any vertebra or name.
-    `digests` has each result's by suffix, and `placed_on` that of the voxels on which the landmarks were placed.
+    `digests` has each result's by suffix, `voxels` the scan's, and `placed_on` that of the voxels on which the
+    landmarks were placed. `findings` are about the patient. `decision` is a reviewer's, and is not stored here.
     """
 
     name: str
@@ -89,6 +90,20 @@ class Record(_Message):
     series: str | None = None
     segmented: bool = False
     placed_on: str = ""
+    parts: tuple[str, ...] = ()
+    voxels: str = ""
+    findings: tuple[str, ...] = ()
+    decision: str = ""
+
+    @property
+    def needs_review(self) -> bool:
+        """Whether it has doubts or no result, and nobody has decided on it."""
+        return (bool(self.doubts) or self.status != "done") and not self.decision
+
+
+def digest_of(path: Path) -> str:
+    """Hash a result's file as it is now; empty if there is none."""
+    return digest(path.read_bytes()) if path.is_file() else ""
 
 
 def record_path(output: Path, stem: str) -> Path:
@@ -102,9 +117,21 @@ def encode_record(record: Record, rows: list[Row]) -> Output:
 
 def load_record(output: Path, stem: str) -> Record | None:
     """Read a scan's record. None if there is none, or if a power cut left it unreadable."""
+    return _load(record_path(output, stem), output)
+
+
+def load_records(output: Path) -> list[Record]:
+    """Read all that can be read. They may be of scans that have since left the input folder."""
+    if not Path(output, RECORDS).is_dir():
+        raise InputError(f"'{output}' holds no results of a batch; give the folder that it wrote.")
+    return [record for path in Path(output, RECORDS).glob("*.json") if (record := _load(path, output))]
+
+
+def _load(path: Path, output: Path) -> Record | None:
     try:
-        stored = json.loads(record_path(output, stem).read_bytes())
-        return Record(**_fields_of(Record, stored if "version" in stored else _from_version_1(stored, output)))
+        stored = json.loads(path.read_bytes())
+        stored = stored if "version" in stored else _from_version_1(stored, output)
+        return Record(**_fields_of(Record, {"parts": [stored["name"]], **stored}))
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
 

@@ -103,7 +103,9 @@ def _process(job: Job, volume: Volume, model: Model) -> Record:
         if is_another_scan or _is_own(job.path(suffix), ours):
             outputs[job.path(suffix)] = OBSOLETE
     record = _summary(job, result.reviewed, failures)
-    record = replace(record, edited=edited, digests=digests, segmented=segment, placed_on=placed_on)
+    record = replace(
+        record, edited=edited, digests=digests, segmented=segment, placed_on=placed_on, voxels=_voxels_digest(volume)
+    )
     _save(job, outputs, record, encode_record(record, rows_of(record, result)), ours)
     return record
 
@@ -164,4 +166,5 @@ def _summary(job: Job, found: Localization, failures: list[str]) -> Record:
         confidence=round(float(min((min(v.confidence, v.level_confidence) for v in found.vertebrae), default=1)), 3),
         signature=job.signature,
         series=job.series,
+        parts=job.parts,
     )

@@ -71,6 +71,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/api/checking.py
   vertebra_mrf/api/evaluating.py
   vertebra_mrf/api/exporting.py
+  vertebra_mrf/api/fitting.py
   vertebra_mrf/api/localizing.py
   vertebra_mrf/api/measuring.py
   vertebra_mrf/api/renaming.py
@@ -190,6 +191,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/geometry/pose.py
   vertebra_mrf/geometry/pyramid.py
   vertebra_mrf/geometry/sampling.py
+  vertebra_mrf/geometry/sections.py
   vertebra_mrf/geometry/shrinking.py
   vertebra_mrf/geometry/volume.py
   vertebra_mrf/learning/__init__.py
@@ -232,10 +234,19 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/matching/settings.py
   vertebra_mrf/matching/sparse_model.py
   vertebra_mrf/measurements/__init__.py
+  vertebra_mrf/measurements/bodies.py
+  vertebra_mrf/measurements/canal.py
+  vertebra_mrf/measurements/contrast.py
+  vertebra_mrf/measurements/curves.py
   vertebra_mrf/measurements/density.py
+  vertebra_mrf/measurements/fractures.py
   vertebra_mrf/measurements/geometry.py
+  vertebra_mrf/measurements/metal.py
+  vertebra_mrf/measurements/pedicles.py
+  vertebra_mrf/measurements/remarks.py
   vertebra_mrf/measurements/results.py
   vertebra_mrf/measurements/run.py
+  vertebra_mrf/measurements/solid.py
   vertebra_mrf/measurements/table.py
   vertebra_mrf/measurements/text.py
   vertebra_mrf/methods/__init__.py
@@ -306,24 +317,40 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/saveable.py
   vertebra_mrf/segmentation/__init__.py
   vertebra_mrf/segmentation/appearance.py
+  vertebra_mrf/segmentation/bones.py
+  vertebra_mrf/segmentation/cleaning.py
+  vertebra_mrf/segmentation/corners.py
   vertebra_mrf/segmentation/correspondence.py
+  vertebra_mrf/segmentation/derived_points.py
+  vertebra_mrf/segmentation/drawing.py
   vertebra_mrf/segmentation/edge_examples.py
   vertebra_mrf/segmentation/edges.py
+  vertebra_mrf/segmentation/ends.py
+  vertebra_mrf/segmentation/femoral_heads.py
   vertebra_mrf/segmentation/fitting.py
+  vertebra_mrf/segmentation/isthmus.py
   vertebra_mrf/segmentation/labelling.py
+  vertebra_mrf/segmentation/lessons.py
+  vertebra_mrf/segmentation/marks.py
   vertebra_mrf/segmentation/mask_doubts.py
+  vertebra_mrf/segmentation/mask_fitting.py
   vertebra_mrf/segmentation/masks.py
   vertebra_mrf/segmentation/modes.py
+  vertebra_mrf/segmentation/parts.py
+  vertebra_mrf/segmentation/registration.py
   vertebra_mrf/segmentation/results.py
   vertebra_mrf/segmentation/review.py
   vertebra_mrf/segmentation/scan.py
   vertebra_mrf/segmentation/seeds.py
   vertebra_mrf/segmentation/shape.py
   vertebra_mrf/segmentation/shape_training.py
+  vertebra_mrf/segmentation/skeleton.py
+  vertebra_mrf/segmentation/solid_meshes.py
   vertebra_mrf/segmentation/specimens.py
   vertebra_mrf/segmentation/terminology.py
   vertebra_mrf/segmentation/texture.py
   vertebra_mrf/segmentation/training.py
+  vertebra_mrf/segmentation/training_sets.py
   vertebra_mrf/segmentation/writing.py
   vertebra_mrf/segmenting.py
   vertebra_mrf/threads.py

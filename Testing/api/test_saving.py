@@ -7,7 +7,7 @@ from PIL import Image
 import vertebra_mrf
 from support.small_scans import contents, read_table
 from vertebra_mrf import InputError, read_landmarks, read_volume
-from vertebra_mrf.segmenting import fit_scan
+from vertebra_mrf.api.fitting import fit_scan
 
 NAMES = [
     *(("landmarks", f"a{end}") for end in (".mrk.json", ".json", ".csv", ".png", ".jpg", ".jpeg")),

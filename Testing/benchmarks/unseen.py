@@ -8,23 +8,26 @@ from pathlib import Path
 
 import numpy as np
 
-from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.evaluation.pairing import PAIRING_MM
+from vertebra_mrf.evaluation.run import fold_models
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.methods.cache import user_cache_folder
-from vertebra_mrf.methods.model import train_model
 from vertebra_mrf.methods.recipe import Recipe
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # for `support`
 
 
-def unseen_scans(description):
-    """(fold, model, case, volume), from the folds that `vertebra-mrf evaluate --folds 5` has cached."""
+def unseen_scans(description, shapes=None):
+    """(fold, model, case, volume), from the folds that `vertebra-mrf evaluate --folds 5` has cached.
+
+    Only with a folder of further `shapes` does each fold learn to segment as well.
+    """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--cache", type=Path, default=user_cache_folder())
     arguments = parser.parse_args()
-    for fold, (training, tests) in enumerate(split_by_patient(read_dataset(os.environ["VERTEBRA_MRF_DATA"]), 5)):
-        model = train_model([replace(case, mask_path=None) for case in training], Recipe(cache=arguments.cache))
+    cases = read_dataset(os.environ["VERTEBRA_MRF_DATA"])
+    cases = cases if shapes else [replace(case, mask_path=None) for case in cases]
+    for fold, (model, tests, _) in enumerate(fold_models(cases, 5, Recipe(cache=arguments.cache, shapes=shapes))):
         for case in tests:
             yield fold, model, case, case.read_volume()
 

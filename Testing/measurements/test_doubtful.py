@@ -10,6 +10,7 @@ import vertebra_mrf
 from support.scan_files import write_dicom_series
 from support.small_scans import patient, read_table
 from vertebra_mrf.anatomy.landmarks import Localization, as_point
+from vertebra_mrf.api.checking import checked
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import read_case
@@ -97,7 +98,7 @@ def test_one_vertebra_off_its_bone_is_marked_and_gets_no_density(demo_volume, de
 @pytest.mark.parametrize("name", ["lidc-0021", "4dlung-113", "ts-s0009", "verse014"])
 def test_reference_landmarks_pass_beside_fractures_metal_and_contrast(spine_ct, name):
     case = read_case(spine_ct, name)
-    assert not rows(case.landmarks_path, case.volume_path)["spine"]["needs_review"]
+    assert not any(v.needs_review for v in checked(Localization(case.vertebrae), case.read_volume()).vertebrae)
 
 
 def test_the_vertebrae_that_missing_slices_touch_are_marked(demo_volume, tmp_path):

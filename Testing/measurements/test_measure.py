@@ -16,7 +16,6 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.measurements import results
-from vertebra_mrf.measurements.density import mean_density_hu
 from vertebra_mrf.measurements.geometry import Body, Segment, Spine
 from vertebra_mrf.measurements.results import COLUMNS
 from vertebra_mrf.measurements.run import measure_landmarks
@@ -79,6 +78,7 @@ def test_only_what_needs_a_missing_point_is_empty():
     assert {(item.where, item.name) for item in result.items if item.value is not None} == {
         ("L1", "posterior_height"),
         *(("L2", name) for name in ("anterior_height", "posterior_height", "wedge_ratio", "body_depth")),
+        *(("L2", name) for name in ("height_loss", "height_loss_error", "apparent_height_loss")),
         *(("L1-L2", name) for name in ("anterior_disc_height", "posterior_disc_height", "slip", "disc_angle")),
     }
     assert [(row["level"], tuple(row)) for row in result.rows()] == [
@@ -130,9 +130,9 @@ def test_a_new_measurement_is_one_row(monkeypatch):
     result = measured(vertebra("L3"), vertebra("L4", (0, 0, -30), LT=None))
     assert [result.value(level, "span") for level in ("L3", "L4")] == [pytest.approx(70), None]
     assert (result.rows()[0]["drop_mm"], result.rows()[-1]["count"]) == (30, 2)
-    headings, _, l3, *_, last = table_text(result.rows()).splitlines()
+    headings, _, l3, *rest = table_text(result.rows()).splitlines()
     assert {("span", "70.0"), ("drop", "30.0")} <= set(zip(re.split("  +", headings), l3.split(), strict=True))
-    assert last == "Vertebrae: 2.00"
+    assert "Vertebrae: 2.00" in rest
 
 
 def test_the_examples_in_the_docstrings_run():
@@ -159,8 +159,8 @@ def test_density_regions_lie_inside_the_published_masks(spine_ct, name):
     mask, regions = case.read_mask(), measure(case.landmarks_path).regions
     assert len(regions) >= 3
     for region in regions:
-        own = Volume((mask.voxels_kji == VERSE_IDS[region.level]).astype(np.uint8), mask.ijk_to_lps)
-        assert mean_density_hu(own, region) > 0.97
+        inside = np.linalg.norm((voxel_centres(mask) - region.centre_lps) @ region.axes / region.radii_mm, axis=-1) < 1
+        assert np.mean(mask.voxels_kji[inside] == VERSE_IDS[region.level]) > 0.97
 
 
 def test_the_command_prints_and_writes_the_table(spine_ct, tmp_path, capsys):

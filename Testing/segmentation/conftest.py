@@ -3,19 +3,20 @@ from dataclasses import replace
 import pytest
 
 from support.demo_cases import save_demo_case
+from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.api.fitting import fit_scan
 from vertebra_mrf.files.dataset import read_case
 from vertebra_mrf.files.images import write_volume
 from vertebra_mrf.files.ownership import write_outputs
 from vertebra_mrf.methods.model import load_model
 from vertebra_mrf.segmentation.training import train_appearance
 from vertebra_mrf.segmentation.writing import encode_seeds, encode_segmentation
-from vertebra_mrf.segmenting import fit_scan
 
 
 @pytest.fixture(scope="session")
 def small_model(spine_ct):
     """Its appearance model knows one masked scan, one unmasked scan and two further label maps."""
-    shapes = [spine_ct.parent / "spine-ct-extra/shapes" / f"{name}_mask.nii.gz" for name in ("verse010", "ts-s0001")]
+    shapes = [spine_ct.parent / "spine-ct-extra/shapes" / f"{name}_mask.nii.gz" for name in ("verse010", "verse004")]
     cases = [read_case(spine_ct, "verse005"), read_case(spine_ct, "msd-liver-0")]
     return replace(load_model(), appearance=train_appearance(cases, extra_shapes=shapes))
 
@@ -28,7 +29,7 @@ def unseen(spine_ct):
 
 @pytest.fixture(scope="session")
 def fitted(small_model, unseen):
-    return fit_scan(unseen.volume_path, unseen.landmarks_path, small_model)
+    return fit_scan(unseen.volume_path, Localization(unseen.vertebrae[:2]), small_model)
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import SimpleITK as sitk
 
 from vertebra_mrf import InputError, segment
 from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra, as_point
+from vertebra_mrf.api.fitting import fit_scan
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.evaluation.overlap import compare_labels
 from vertebra_mrf.files.dataset import read_case
@@ -14,7 +15,6 @@ from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.labelling import dice, label_map
 from vertebra_mrf.segmentation.training import train_appearance
-from vertebra_mrf.segmenting import fit_scan
 
 
 def mean_dice(case, labels):
@@ -127,7 +127,7 @@ def test_a_model_says_what_it_cannot_segment(unseen, small_model):
 def test_a_model_without_masks_borrows_the_bundled_one(spine_ct, unseen, small_model):
     assert train_appearance([read_case(spine_ct, "msd-liver-0")]) is None
     result = segment(unseen.volume_path, unseen.landmarks_path, replace(small_model, appearance=None))
-    assert len(result.vertebrae) == 2
+    assert [vertebra.level for vertebra in result.vertebrae] == ["L4", "L5", "S1"]
     assert "bundled" in result.notes[0]
 
 
@@ -136,7 +136,7 @@ def test_a_model_without_masks_borrows_the_bundled_one(spine_ct, unseen, small_m
     [
         (lambda voxels, grid: (voxels[1:], grid), "not on the grid"),
         (lambda voxels, grid: (voxels, grid @ from_matvec(np.eye(3), np.ones(3))), "not on the grid"),
-        (lambda voxels, grid: (np.minimum(voxels, 1), grid), "names no vertebra"),
+        (lambda voxels, grid: (voxels * 0, grid), "names no vertebra"),
         (lambda voxels, grid: (voxels * 0.7, grid), "not a label map"),
         (lambda voxels, grid: (voxels - (voxels > 0), grid), "does not have L4"),
     ],

@@ -22,6 +22,14 @@ class LandmarkKind:
     in_thesis: bool = False
 
 
+def _derived(code: str, full_name: str, mirror: str | None = None) -> LandmarkKind:
+    return LandmarkKind(code, full_name, "other", mirror, learned=False)
+
+
+def _pair(stem: str, name: str) -> tuple[LandmarkKind, LandmarkKind]:
+    return _derived(f"L{stem}", name.format("left"), f"R{stem}"), _derived(f"R{stem}", name.format("right"), f"L{stem}")
+
+
 _KINDS = (
     LandmarkKind("PS", "Posterior-superior corner", "corner", in_thesis=True),
     LandmarkKind("AS", "Anterior-superior corner", "corner", in_thesis=True),
@@ -30,10 +38,20 @@ _KINDS = (
     LandmarkKind("LT", "Left transverse process tip", "tip", mirror="RT", in_thesis=True),
     LandmarkKind("RT", "Right transverse process tip", "tip", mirror="LT", in_thesis=True),
     LandmarkKind("SP", "Spinous process tip", "tip"),
+    _derived("MS", "Middle of the upper endplate"),
+    _derived("MI", "Middle of the lower endplate"),
+    *_pair("S", "Upper endplate's {} edge"),
+    *_pair("I", "Lower endplate's {} edge"),
+    *_pair("PED", "Centre of the {} pedicle"),
+    *_pair("ENT", "Entry of the {} pedicle's axis"),
+    *_pair("FAC", "Centre of the {} facet joint below"),
+    _derived("CAN", "Centre of the canal"),
+    *_pair("FH", "Centre of the {} femoral head"),
 )
 LANDMARK_TABLE = {kind.code: kind for kind in _KINDS}
 
 STANDARD_CODES = tuple(kind.code for kind in _KINDS if kind.learned)
+DERIVED_CODES = tuple(kind.code for kind in _KINDS if not kind.learned)
 THESIS_CODES = tuple(kind.code for kind in _KINDS if kind.in_thesis)
 CORNERS = tuple(kind.code for kind in _KINDS if kind.part == "corner")
 TRANSVERSE_TIPS = tuple(kind.code for kind in _KINDS if kind.part == "tip" and kind.mirror)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, ClassVar, Self
 
 
 def _(template: str) -> str:
@@ -72,9 +72,10 @@ class Doubt(str):
 
     kind: str
     parameters: Mapping[str, str]
+    _wording: ClassVar[Mapping[str, str]] = WORDING
 
-    def __new__(cls, kind: str, **parameters: object) -> "Doubt":
-        doubt = super().__new__(cls, WORDING[kind].format(**parameters))
+    def __new__(cls, kind: str, **parameters: object) -> Self:
+        doubt = super().__new__(cls, cls._wording[kind].format(**parameters))
         doubt.kind, doubt.parameters = kind, {name: str(value) for name, value in parameters.items()}
         return doubt
 
@@ -86,7 +87,7 @@ class Doubt(str):
         return self.kind.startswith("level-")
 
     def worded(self, translate: Callable[[str], str]) -> str:
-        return translate(WORDING[self.kind]).format(**self.parameters)
+        return translate(self._wording[self.kind]).format(**self.parameters)
 
     def stored(self) -> str:
         """As files hold it: `[kind|name=value]`, then the sentence for whoever reads the file."""

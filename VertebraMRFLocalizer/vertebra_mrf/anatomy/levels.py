@@ -29,12 +29,11 @@ class Level:
     colour: Colour
     below: Mapping[str, float]
     only_codes: tuple[str, ...] | None = None
-    segmented: bool = True
     resembles: str | None = None
 
 
 _LEVELS = (
-    Level("C1", "cervical", 1, "14806007", _RED, {"C2": 1.0}, only_codes=(), segmented=False),
+    Level("C1", "cervical", 1, "14806007", _RED, {"C2": 1.0}, only_codes=()),
     Level("C2", "cervical", 2, "39976000", _BLUE, {"C3": 1.0}, only_codes=("PI", "AI")),
     Level("C3", "cervical", 3, "113205007", _YELLOW, {"C4": 1.0}),
     Level("C4", "cervical", 4, "5329002", _VIOLET, {"C5": 1.0}),
@@ -60,7 +59,7 @@ _LEVELS = (
     Level("L4", "lumbar", 23, "11994002", _PINK, {"L5": 1.0, "S1": 0.01}),
     Level("L5", "lumbar", 24, "49668003", _RED, {"S1": 1.0, "L6": 0.015}),
     Level("L6", "lumbar", 25, None, _BLUE, {"S1": 1.0}, resembles="L5"),
-    Level("S1", "sacral", 26, "65985001", _YELLOW, {}, only_codes=("PS", "AS"), segmented=False),
+    Level("S1", "sacral", 26, "65985001", _YELLOW, {}, only_codes=("PS", "AS")),
 )
 LEVEL_TABLE = {level.name: level for level in _LEVELS}
 
@@ -68,7 +67,6 @@ LEVELS = tuple(LEVEL_TABLE)
 """From head to foot, with the variants T13 and L6."""
 
 USUAL_LEVELS = tuple(level.name for level in _LEVELS if not level.resembles)
-SEGMENTED_LEVELS = tuple(level.name for level in _LEVELS if level.segmented)
 VERSE_IDS = {level.name: level.mask_id for level in _LEVELS}
 STEP_RATES = {(level.name, lower): rate for level in _LEVELS for lower, rate in level.below.items()}
 """By upper and lower level, for each pair that can be neighbours."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.api.checking import checked
 from vertebra_mrf.api.exporting import ScanResult
+from vertebra_mrf.api.measuring import measure
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.axial_slices import AxialSlice, encode_slice
@@ -100,12 +101,12 @@ def _encode_localization(result: Localization, path: Path, image: ImageSource | 
     suffix = _require_suffix(path, (".mrk.json", CENTROIDS_SUFFIX, ".json", ".csv", *_PICTURES))
     if suffix == ".mrk.json":
         return encode_landmarks(result)
+    if suffix == ".csv":
+        return encode_csv(COLUMNS, measure(result, image, series=series).rows())
     volume = None if image is None else read_volume(image, series=series)
     result = result if volume is None else checked(result, volume)
     if suffix == ".json":
         return encode_report(result, measure_landmarks(result, volume))
-    if suffix == ".csv":
-        return encode_csv(COLUMNS, measure_landmarks(result, volume).rows())
     if volume is None:
         raise InputError("A picture or a file of centroids is made from the scan too; give it as image=.")
     if suffix == CENTROIDS_SUFFIX:

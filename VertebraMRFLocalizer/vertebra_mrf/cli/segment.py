@@ -16,11 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from vertebra_mrf.api.fitting import fit_scan
     from vertebra_mrf.files.dicom_seg import check_dicom_seg
     from vertebra_mrf.files.images import read_volume
     from vertebra_mrf.files.ownership import write_outputs
     from vertebra_mrf.segmentation import writing
-    from vertebra_mrf.segmenting import fit_scan
 
     _check_outputs(arguments)
     volume = read_volume(arguments.image, series=arguments.series)

@@ -11,6 +11,7 @@ from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.api.checking import checked
 from vertebra_mrf.api.exporting import ScanResult
+from vertebra_mrf.api.fitting import fit_landmarks
 from vertebra_mrf.api.localizing import localize
 from vertebra_mrf.cohort.records import (
     LANDMARKS,
@@ -33,7 +34,6 @@ from vertebra_mrf.files.ownership import OBSOLETE, Others, OtherWorkError, Outpu
 from vertebra_mrf.files.seals import digest
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.methods.model import Model, load_model
-from vertebra_mrf.segmenting import fit_landmarks
 
 _THUMBNAIL_HEIGHT = 480
 _SAME_POINTS_MM = 2.0  # two models differ by less, and two scans or two counts of levels by far more

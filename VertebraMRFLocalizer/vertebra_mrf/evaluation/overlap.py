@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
 from vertebra_mrf.anatomy.landmarks import Localization
-from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, VERSE_IDS, Region, region_of
+from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.tables import aligned
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.appearance import AppearanceModel
+from vertebra_mrf.segmentation.ends import ATLAS, AXIS, template_name
 from vertebra_mrf.segmentation.fitting import fit_vertebrae
 from vertebra_mrf.segmentation.labelling import dice
 from vertebra_mrf.segmentation.masks import checked_mask
@@ -42,7 +43,8 @@ def overlaps(case: Case, localization: Localization, appearance: AppearanceModel
     if case.mask_path is None or appearance is None:
         return []
     volume = case.read_volume()
-    result = FittedScan(volume, fit_vertebrae(volume, appearance, localization.vertebrae)).segmentation()
+    fits = fit_vertebrae(volume, appearance, localization.vertebrae)
+    result = FittedScan(volume, localization, appearance, fits).segmentation()
     marked = [vertebra.level for vertebra in result.vertebrae if vertebra.needs_review]
     mask = checked_mask(case, volume)
     return compare_labels(case, mask, result.labels, marked) if mask else []
@@ -52,7 +54,8 @@ def compare_labels(case: Case, mask: Volume, labels: Volume, marked: Sequence[st
     """Score a label map against a case's mask on the same grid. `marked` are the levels marked for review."""
     names = {label: level for level, label in VERSE_IDS.items()}
     scores = []
-    for level in (vertebra.level for vertebra in case.vertebrae if vertebra.level in SEGMENTED_LEVELS):
+    levels = [vertebra.level for vertebra in case.vertebrae if vertebra.level]
+    for level in dict.fromkeys([ATLAS, *levels] if AXIS in levels else levels):  # C1 has no landmarks
         reference = mask.voxels_kji == VERSE_IDS[level]
         covering = labels.voxels_kji[reference]
         if covering.any():
@@ -84,8 +87,8 @@ def overlap_rows(scores: Sequence[Overlap]) -> list[dict[str, Any]]:
     A summary for each region. A missed vertebra counts as Dice 0, and in `dice_by_name` a misnamed one does too.
     """
     rows = []
-    for region in get_args(Region):
-        own = [score for score in scores if region_of(score.level) == region]
+    for region in dict.fromkeys(map(template_name, LEVELS)):
+        own = [score for score in scores if template_name(score.level) == region]
         found = [score for score in own if score.found_level]
         if own:
             rows.append(

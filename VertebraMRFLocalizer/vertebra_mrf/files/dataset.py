@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vertebra_mrf.anatomy.codes import DERIVED_CODES
 from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
@@ -281,9 +282,15 @@ def _case(files: _Files, facts: dict[str, CaseFacts], reader: Reader) -> Case:
     scan = _best(files.name, files.volumes, lambda path: suffix_of(path) in (*PICTURE_SUFFIXES, ".zip"))
     landmarks = _best(files.name, files.landmarks, lambda path: False)
     known = facts.get(folded_name(files.name), CaseFacts())
-    vertebrae, mask = read_landmarks(landmarks).vertebrae, _mask_of(files.name, files)
+    vertebrae, mask = tuple(map(_as_labels, read_landmarks(landmarks).vertebrae)), _mask_of(files.name, files)
     patient = known.patient or files.name
     return Case(files.name, patient, scan, landmarks, mask, vertebrae, known.rough_centres_lps, reader)
+
+
+def _as_labels(vertebra: Vertebra) -> Vertebra:
+    """Points that were derived from a surface are no labels until a person confirms them."""
+    labels = (mark for mark in vertebra.landmarks if mark.code not in DERIVED_CODES or mark.origin != "predicted")
+    return replace(vertebra, landmarks=tuple(labels))
 
 
 def _mask_of(name: str, files: _Files) -> Path | None:

@@ -15,6 +15,12 @@ def nearest_rotation(matrices: np.ndarray) -> np.ndarray:
     return u @ vt
 
 
+def axes_from(left: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The rotation whose first column is along `left` and whose third is as near `up` as can be."""
+    back = unit(np.cross(up, left))
+    return np.stack([unit(left), back, np.cross(unit(left), back)], axis=1)
+
+
 def flip_ras_lps(points: np.ndarray) -> np.ndarray:
     """Convert (..., 3) points from RAS to LPS, or back."""
     return np.asarray(points, dtype=float) * (-1.0, -1.0, 1.0)

@@ -1,9 +1,14 @@
 """Triangle meshes: (n, 3) vertices and (m, 3) triangles, anticlockwise seen from outside."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from vertebra_mrf.geometry.frames import unit
 from vertebra_mrf.geometry.volume import Volume
+
+Surface = tuple[np.ndarray, np.ndarray]
+"""Vertices in LPS, and triangles."""
 
 _SOLVER_STEPS = 30
 _SOLVER_TOLERANCE = 0.01
@@ -29,6 +34,14 @@ class Topology:
         a, b, c = (vertices.take(corner, axis=0) for corner in self.triangles.T)
         return unit(self.smoothed(self._faces @ np.cross(b - a, c - a)))
 
+    def connected(self, chosen: np.ndarray, vertex: int) -> np.ndarray:
+        """Which of the `chosen` vertices are joined to `vertex` through one another."""
+        from scipy.sparse.csgraph import connected_components
+
+        rows, pieces = np.flatnonzero(chosen), np.full(len(chosen), -1)
+        pieces[rows] = connected_components(self._laplacian[rows][:, rows], directed=False)[1]
+        return chosen & (pieces == pieces[vertex])
+
     def smoothed(self, values: np.ndarray, rounds: int = 1) -> np.ndarray:
         """Smooth (n, k) values over the mesh: each round moves one halfway to the mean of its neighbours."""
         for _ in range(rounds):
@@ -36,11 +49,18 @@ class Topology:
         return values
 
     def displacement(
-        self, wanted: np.ndarray, normals: np.ndarray, weights: np.ndarray, stiffness: float, friction: float
+        self,
+        wanted: np.ndarray,
+        normals: np.ndarray,
+        weights: np.ndarray,
+        stiffness: float,
+        friction: float,
+        strain: np.ndarray | None = None,
     ) -> np.ndarray:
         """Deform an elastic membrane whose vertices are pulled towards `wanted` (n, 3) displacements.
 
         A pull has its full weight along the normal and `friction` times that in any direction, so the surface slides.
+        `strain` is a displacement that the membrane has already undergone, and tries to undo.
         """
         from scipy.sparse.linalg import LinearOperator, cg
 
@@ -55,8 +75,15 @@ class Topology:
             return (scale * (pull(field) + stiffness * (self._laplacian @ field))).ravel()
 
         system = LinearOperator((wanted.size, wanted.size), response, dtype=float)
-        solution, _ = cg(system, (scale * pull(wanted)).ravel(), rtol=_SOLVER_TOLERANCE, maxiter=_SOLVER_STEPS)
+        forces = pull(wanted) - (0 if strain is None else stiffness * (self._laplacian @ strain))
+        solution, _ = cg(system, (scale * forces).ravel(), rtol=_SOLVER_TOLERANCE, maxiter=_SOLVER_STEPS)
         return scale * solution.reshape(-1, 3)
+
+
+def joined(surfaces: Sequence[Surface]) -> Surface:
+    starts = np.cumsum([0, *(len(vertices) for vertices, _ in surfaces)])
+    triangles = [own + start for (_, own), start in zip(surfaces, starts, strict=False)]
+    return np.concatenate([vertices for vertices, _ in surfaces]), np.concatenate(triangles)
 
 
 def isosurface(volume: Volume, level: float) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from vertebra_mrf.geometry.frames import nearest_rotation
+from vertebra_mrf.geometry.volume import from_matvec
+
 
 @dataclass(frozen=True, eq=False)
 class Pose:
@@ -43,3 +46,10 @@ class Pose:
         """Compose with a pose that is given in this one's canonical coordinates."""
         centre_lps = self.to_lps(step.centre_lps[..., None, :])[..., 0, :]
         return Pose(centre_lps, self.axes @ step.axes, np.asarray(self.scale * step.scale))
+
+
+def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The 4 x 4 rotation, scaling and shift that best takes (n, 3) `source` points to `target`."""
+    a, b = source - source.mean(axis=0), target - target.mean(axis=0)
+    linear = nearest_rotation(b.T @ a) * np.linalg.norm(b) / np.linalg.norm(a)
+    return from_matvec(linear, target.mean(axis=0) - linear @ source.mean(axis=0))

@@ -1,15 +1,28 @@
-"""Mean attenuation of the trabecular bone in a vertebral body."""
+"""The attenuation of a body's trabecular bone, without foci and veins, and the reasons not to trust it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
+from vertebra_mrf.anatomy.levels import region_of, usual_index
+from vertebra_mrf.geometry.pose import Pose
 from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import Volume
-from vertebra_mrf.measurements.geometry import Body
+from vertebra_mrf.measurements.metal import Metal
+from vertebra_mrf.measurements.remarks import Remark
 
-_GRID = np.mgrid[-12:13, -12:13, -12:13].reshape(3, -1).T / 12
-_UNIT_BALL = _GRID[(_GRID**2).sum(axis=1) <= 1]
+# In radii of the region. The body is searched further out, for cement and for what its usual bone is like.
+_REACH, _STEPS = 1.4, 10
+_GRID = np.moveaxis(np.mgrid[(slice(-_REACH, _REACH, 1j * (2 * _REACH * _STEPS + 1)),) * 3], 0, -1)
+_RADII = np.linalg.norm(_GRID, axis=-1)
+_BLUR_MM = 1.3
+_CEMENT_HU, _CEMENT_MM3, _OVER_BONE_HU = 750.0, 150.0, 450.0
+_ODD_HU, _ODD_SPREADS, _HALO_MM = 60.0, 3.0, 2.0
+_LEAST_EVEN, _MOST_SPREAD_HU = 0.45, 45.0
+_SCLEROSIS_HU, _SCLEROSIS_SHARE = 50.0, 0.3
+_PATIENT_LEVEL = "L1"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,22 +35,65 @@ class DensityRegion:
     radii_mm: np.ndarray
 
 
-def density_region(body: Body) -> DensityRegion | None:
+@dataclass(frozen=True)
+class Density:
+    """`hu` is NaN if there is no CT, or for the reason `withheld`. That may come with a `finding`."""
+
+    hu: float = np.nan
+    withheld: Remark | None = None
+    finding: Remark | None = None
+
+
+def density_region(level: str, pose: Pose, depth_mm: float, height_mm: float) -> DensityRegion:
     """An ellipsoid clear of the cortex and endplates, a little ahead of the centre to avoid the basivertebral vein."""
-    if body.pose is None:
-        return None
-    depth_mm, height_mm = body.depth_mm(), min(body.distance_mm("AS", "AI"), body.distance_mm("PS", "PI"))
-    centre_lps = body.pose.centre_lps - 0.05 * depth_mm * body.pose.axes[:, 1]
     radii_mm = np.array([0.3 * depth_mm, 0.25 * depth_mm, 0.25 * height_mm])
-    return DensityRegion(body.level, centre_lps, body.pose.axes, radii_mm)
+    return DensityRegion(level, pose.centre_lps - 0.05 * depth_mm * pose.axes[:, 1], pose.axes, radii_mm)
 
 
-def density_hu(body: Body) -> float:
-    region = density_region(body)
-    return np.nan if body.ct is None or region is None else mean_density_hu(body.ct, region)
+def density_in(ct: Volume, region: DensityRegion, metal: Metal, is_fractured: bool) -> Density:
+    if metal.lies_in(region.centre_lps, region.axes, region.radii_mm):
+        return Density(withheld=Remark("density-metal"), finding=Remark("metal"))
+    points_lps = region.centre_lps + (_GRID * region.radii_mm) @ region.axes.T
+    values = sample(ct.crop(points_lps[:: len(_GRID) - 1, :: len(_GRID) - 1, :: len(_GRID) - 1], 1.0), points_lps)
+    inside, steps_mm = _RADII <= 1, np.maximum(region.radii_mm, 1) / _STEPS
+    if not ct.contains(points_lps[inside]).all():
+        return Density(withheld=Remark("density-cut-off"))
+    smooth = ndimage.gaussian_filter(values, _BLUR_MM / steps_mm, truncate=2.5)
+    about = smooth[_RADII <= _REACH]
+    low, usual = np.percentile(about, (16, 50))
+    least_cement_hu = _CEMENT_HU + _OVER_BONE_HU * (region_of(region.level) == "cervical")
+    if (about > least_cement_hu).sum() * steps_mm.prod() > _CEMENT_MM3:
+        return Density(withheld=Remark("density-cement"), finding=Remark("cement"))
+    if is_fractured:
+        return Density(withheld=Remark("density-fracture"))
+    if metal.streaks(region.centre_lps, region.axes, region.radii_mm):
+        return Density(withheld=Remark("density-streaks"))
+
+    # Foci and cortex are brighter than the rest, so the spread is judged from the darker side.
+    odd = np.abs(smooth - usual) > max(_ODD_HU, _ODD_SPREADS * (usual - low))
+    odd = ndimage.maximum_filter(odd, 2 * np.rint(_HALO_MM / steps_mm).astype(int) + 1)
+    even = inside & ~odd
+    if even.sum() < _LEAST_EVEN * inside.sum() or smooth[even].std() > _MOST_SPREAD_HU + 0.1 * usual:
+        return Density(withheld=Remark("density-uneven"))
+    return Density(float(values[even].mean()))
 
 
-def mean_density_hu(volume: Volume, region: DensityRegion) -> float:
-    """Average a CT over a region. NaN if any of that is outside the scan."""
-    points_lps = region.centre_lps + (_UNIT_BALL * region.radii_mm) @ region.axes.T
-    return float(sample(volume.crop(points_lps, 1.0), points_lps, outside=np.nan).mean())
+def without_sclerosis(densities: Mapping[str, Density]) -> dict[str, Density]:
+    """A body that is dense throughout looks even, and only its neighbours give it away."""
+    known = {level: own.hu for level, own in densities.items() if np.isfinite(own.hu) and _is_of_trunk(level)}
+    checked = dict(densities)
+    for level, hu in known.items():
+        near = [theirs for other, theirs in known.items() if 0 < abs(usual_index(other) - usual_index(level)) <= 2]
+        if len(near) > 1 and hu - max(near) > max(_SCLEROSIS_HU, _SCLEROSIS_SHARE * max(near)):
+            checked[level] = Density(withheld=Remark("density-sclerosis"), finding=Remark("dense-body"))
+    return checked
+
+
+def patient_level(densities: Mapping[str, Density]) -> str | None:
+    """L1, or the nearest thoracic or lumbar level with a value; of two, the upper."""
+    levels = [level for level, own in densities.items() if np.isfinite(own.hu) and _is_of_trunk(level)]
+    return min(levels, key=lambda level: abs(usual_index(level) - usual_index(_PATIENT_LEVEL)), default=None)
+
+
+def _is_of_trunk(level: str) -> bool:
+    return region_of(level) in ("thoracic", "lumbar")

@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import TRANSVERSE_TIPS
 from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.geometry.pose import Pose
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.measurements.canal import Canal
+from vertebra_mrf.measurements.curves import Curve, curves_of
+from vertebra_mrf.measurements.density import Density, patient_level
+from vertebra_mrf.measurements.fractures import HeightLoss
+from vertebra_mrf.measurements.pedicles import Pedicle
 
 _NOWHERE = np.full(3, np.nan)
-_PATIENT_LEFT = np.array([1.0, 0.0, 0.0])
+_PATIENT_LEFT, _, _HEADWARD = np.eye(3)
 _LEVEL_AXES = np.array([_PATIENT_LEFT, -_PATIENT_LEFT, [0, 1, 0], [0, -1, 0]])
 _FAVOUR = np.array([1, 1, 0.7, 0.7])  # up to 55 degrees, a turn is scoliosis rather than lying on the side
 
@@ -20,7 +25,7 @@ _FAVOUR = np.array([1, 1, 0.7, 0.7])  # up to 55 degrees, a turn is scoliosis ra
 class Body:
     """One vertebra, whose points are `body["PS"]` and so on, in LPS. It has a pose if it has all four corners.
 
-    `spine_left` is the whole spine's left. `ct` is the scan, if that is a CT and shows bone here.
+    `spine_left` is the whole spine's left. `pedicles` is by "L" and "R". It and `canal` need a fitted surface.
     """
 
     level: str = ""
@@ -28,7 +33,10 @@ class Body:
     pose: Pose | None = None
     spine_left: np.ndarray = field(default_factory=_PATIENT_LEFT.copy)
     is_cut_off: bool = False
-    ct: Volume | None = None
+    loss: HeightLoss = field(default_factory=HeightLoss)
+    density: Density = field(default_factory=Density)
+    pedicles: Mapping[str, Pedicle] = field(default_factory=dict)
+    canal: Canal | None = None
 
     def __getitem__(self, code: str) -> np.ndarray:
         return self.points_lps.get(code, _NOWHERE)
@@ -56,8 +64,17 @@ class Body:
         return (self.distance_mm("AS", "PS") + self.distance_mm("AI", "PI")) / 2
 
     def coronal_tilt_deg(self) -> float:
+        return sum(self.plate_tilts_deg()) / 2
+
+    def plate_tilts_deg(self) -> tuple[float, float]:
+        """Of the upper and the lower endplate. Without their edges, the tips' line stands in for both."""
         left, reference = self._own_and_reference_left()
-        return np.degrees(np.arctan2(left[2], left @ reference))
+        lefts = [self[f"L{end}"] - self[f"R{end}"] for end in "SI"]
+        upper, lower = (
+            np.degrees(np.arctan2(own[2], own @ reference))
+            for own in (lefts if np.isfinite(lefts).all() else [left] * 2)
+        )
+        return upper, lower
 
     def axial_rotation_deg(self) -> float:
         left, reference = self._own_and_reference_left()
@@ -103,9 +120,10 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Spine:
-    """All vertebrae of a scan, by level."""
+    """All vertebrae of a scan, by level from head to foot."""
 
     bodies: Mapping[str, Body]
+    tube_voltage_kv: float = np.nan
 
     def kyphosis_deg(self, first: str = "T4", last: str = "T12") -> float:
         """Measure from the first level's upper endplate to the last one's lower."""
@@ -117,19 +135,45 @@ class Spine:
         top, *_, bottom = span = self._span(first, last)
         return _lordosis_deg(top.upper_plate, bottom.upper_plate, span)
 
+    @cached_property
+    def curves(self) -> list[Curve]:
+        return curves_of({level: body.plate_tilts_deg() for level, body in self.bodies.items()})
+
+    @property
+    def main_curve(self) -> Curve | None:
+        return max(self.curves, key=lambda curve: curve.angle_deg, default=None)
+
     def cobb_angle_deg(self) -> float:
-        """Measure between the two vertebrae that tilt most against each other."""
-        tilts_deg = list(self._tilts_deg().values())
-        return tilts_deg[-1] - tilts_deg[0] if len(tilts_deg) > 1 else np.nan
+        return self.main_curve.angle_deg if self.main_curve else np.nan
 
-    def cobb_levels(self) -> str | None:
-        levels = list(self._tilts_deg())
-        return "-".join(sorted((levels[0], levels[-1]), key=LEVELS.index)) if len(levels) > 1 else None
+    def sacral_slope_deg(self) -> float:
+        """Of the sacrum's endplate against the scanner's axial plane."""
+        return _turn_deg(np.cross(self._pelvis_left, _HEADWARD), self._sacrum.upper_plate, self._pelvis_left)
 
-    def _tilts_deg(self) -> dict[str, float]:
-        """Those that are known, in rising order."""
-        known = {level: tilt for level, body in self.bodies.items() if np.isfinite(tilt := body.coronal_tilt_deg())}
-        return {level: known[level] for level in sorted(known, key=known.__getitem__)}
+    def pelvic_tilt_deg(self) -> float:
+        """Of the line from between the femoral heads to that endplate's middle, against the scanner's long axis."""
+        sacrum = self._sacrum
+        rise = (sacrum["PS"] + sacrum["AS"] - sacrum["LFH"] - sacrum["RFH"]) / 2
+        return _turn_deg(rise, _HEADWARD, self._pelvis_left)
+
+    def pelvic_incidence_deg(self) -> float:
+        return self.sacral_slope_deg() + self.pelvic_tilt_deg()
+
+    @property
+    def density_level(self) -> str | None:
+        return patient_level({level: body.density for level, body in self.bodies.items()})
+
+    def density_hu(self) -> float:
+        return self.bodies[self.density_level].density.hu if self.density_level else np.nan
+
+    @property
+    def _sacrum(self) -> Body:
+        return self.bodies.get("S1", Body())
+
+    @property
+    def _pelvis_left(self) -> np.ndarray:
+        hips = _direction(self._sacrum["LFH"] - self._sacrum["RFH"])
+        return hips if np.isfinite(hips).all() else left_of(self._span("L3", "S1"))
 
     def _span(self, first: str, last: str) -> list[Body]:
         return [self.bodies.get(level, Body()) for level in LEVELS[LEVELS.index(first) : LEVELS.index(last) + 1]]
@@ -143,9 +187,13 @@ def left_of(bodies: Sequence[Body]) -> np.ndarray:
 
 def _lordosis_deg(upper_plate: np.ndarray, lower_plate: np.ndarray, bodies: Sequence[Body]) -> float:
     """The angle between two endplates in the bodies' sagittal plane; positive when it opens to the front."""
-    left = left_of(bodies)
-    cosine = upper_plate @ lower_plate - (upper_plate @ left) * (lower_plate @ left)
-    return float(np.degrees(np.arctan2(np.cross(upper_plate, lower_plate) @ left, cosine)))
+    return _turn_deg(upper_plate, lower_plate, left_of(bodies))
+
+
+def _turn_deg(first: np.ndarray, second: np.ndarray, axis: np.ndarray) -> float:
+    """The angle from one direction to another, as seen along a unit vector."""
+    cosine = first @ second - (first @ axis) * (second @ axis)
+    return float(np.degrees(np.arctan2(np.cross(first, second) @ axis, cosine)))
 
 
 def _direction(vector: np.ndarray) -> np.ndarray:

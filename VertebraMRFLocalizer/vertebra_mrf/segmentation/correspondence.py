@@ -8,15 +8,13 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.geometry.frames import nearest_rotation
+from vertebra_mrf.geometry.frames import axes_from
 from vertebra_mrf.geometry.mesh import Topology, isosurface
+from vertebra_mrf.geometry.pose import similarity
 from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import Volume, apply_affine, from_matvec
-from vertebra_mrf.segmentation.specimens import Specimen, axes_from
-
-_NORMAL_MM = 5.0  # in matching, opposite normals count as twice this distance: the sides of a thin process stay apart
-_RIGID_STEPS = 5
-_STIFFNESSES = (30.0, 15.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.2)
+from vertebra_mrf.segmentation.registration import Registration
+from vertebra_mrf.segmentation.specimens import Specimen
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +28,6 @@ class Template:
 
     def mirrored(self, vertices: np.ndarray) -> np.ndarray:
         return vertices[..., self.mirror, :] * (-1, 1, 1)
-
-
-def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The 4 x 4 rotation, scaling and shift that best takes (n, 3) `source` points to `target`."""
-    a, b = source - source.mean(axis=0), target - target.mean(axis=0)
-    linear = nearest_rotation(b.T @ a) * np.linalg.norm(b) / np.linalg.norm(a)
-    return from_matvec(linear, target.mean(axis=0) - linear @ source.mean(axis=0))
 
 
 def make_template(specimens: Sequence[Specimen], level: str, vertex_count: int) -> Template:
@@ -76,7 +67,10 @@ def correspond(template: Template, specimens: Sequence[Specimen]) -> np.ndarray:
         aligned = [start]
         for n in np.flatnonzero(indices == index).tolist():
             mean = np.mean(aligned[1:] if len(aligned) > 2 else aligned, axis=0)
-            surfaces[n] = _register((mean + template.mirrored(mean)) / 2, template.topology, specimens[n])
+            registration = Registration(template.topology, specimens[n])
+            surfaces[n] = registration.drawn(
+                registration.aligned((mean + template.mirrored(mean)) / 2, specimens[n].axes)
+            )
             aligned.append(apply_affine(similarity(surfaces[n], start), surfaces[n]))
         means[index] = np.mean(aligned[1:], axis=0)
     return surfaces
@@ -94,34 +88,3 @@ def _symmetry(specimen: Specimen) -> tuple[float, np.ndarray]:
         normal = np.linalg.eigh(scatter + scatter.T)[1][:, 0]
         left = normal * np.sign(normal @ left)
     return float(distances.mean()), from_matvec(axes_from(left, specimen.axes[:, 2]), centre)
-
-
-def _register(start: np.ndarray, topology: Topology, specimen: Specimen) -> np.ndarray:
-    """Iterated closest points in both directions: first a similarity, then an ever softer membrane."""
-    centred = (start - start.mean(axis=0)) @ specimen.axes.T
-    scale = np.sqrt(specimen.points_lps.var(axis=0).sum() / centred.var(axis=0).sum())
-    vertices = centred * scale + specimen.points_lps.mean(axis=0)
-    targets = np.hstack([specimen.points_lps, _NORMAL_MM * specimen.normals])
-    tree = KDTree(targets)
-
-    def pairs(normals: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
-        seen = np.flatnonzero(specimen.mask.depth_mm(vertices) > 1)[::stride]
-        own = np.hstack([vertices, _NORMAL_MM * normals])[seen]
-        back = np.arange(len(targets) // stride)
-        forth = tree.query(own, eps=0.5)[1]
-        return np.r_[seen, seen[KDTree(own, balanced_tree=False).query(targets[back], eps=0.5)[1]]], np.r_[forth, back]
-
-    for _ in range(_RIGID_STEPS):
-        source, target = pairs(topology.normals(vertices), 5)
-        vertices = apply_affine(similarity(vertices[source], specimen.points_lps[target]), vertices)
-    for stiffness in _STIFFNESSES:
-        normals, stride = topology.normals(vertices), 3 if stiffness > 3 else 1
-        source, target = pairs(normals, stride)
-        gaps = specimen.points_lps[target] - vertices[source]
-        counts = np.bincount(source, minlength=len(vertices))
-        sums = np.stack([np.bincount(source, gap, len(vertices)) for gap in gaps.T], axis=1)
-        wanted = sums / np.maximum(counts, 1)[:, None]
-        vertices = vertices + topology.displacement(wanted, normals, counts * stride / 2, stiffness, 0.3)
-        slide = topology.smoothed(vertices) - vertices  # keeps the triangles even without shrinking the surface
-        vertices += 0.5 * (slide - normals * (slide * normals).sum(axis=1, keepdims=True))
-    return vertices

@@ -15,11 +15,14 @@ from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.activations import softmax
 from vertebra_mrf.learning.network import Network, NetworkSettings, fit_network
 from vertebra_mrf.progress import Progress
+from vertebra_mrf.segmentation.marks import marks_of
 from vertebra_mrf.segmentation.shape import Shape
 
 _DISTANCES_MM = np.arange(-6, 6.1, 0.75)
-_STIFFNESSES = (1.5, 0.6, 0.3, 0.15, 0.08)
-_SETTINGS = NetworkSettings(components=128, hidden=(128, 96), epochs=4, batch=256, weight_decay=0.1, input_noise=0.1)
+_STIFFNESSES = (1.5, 0.6, 0.25, 0.1)
+_FREE_RISE_MM, _HELD_BACK = 0.5, 0.65
+_SHRINKAGE_MM = 0.14  # flat triangles and the membrane cut every ridge short
+_SETTINGS = NetworkSettings(components=128, hidden=(192, 128), epochs=10, batch=256, weight_decay=0.1, input_noise=0.07)
 
 
 def _rays(radius_mm: float, turn: float, heights_mm: np.ndarray) -> list[tuple[float, float, float]]:
@@ -35,9 +38,12 @@ _PATCH_MM = np.array(
 )
 
 
-def fit_edges(image: Volume, network: Network, shape: Shape) -> np.ndarray:
-    """Move the vertices onto the bone's edge. Those of which the network is unsure follow their neighbours."""
-    topology, vertices = shape.model.topology, shape.vertices_lps
+def fit_edges(image: Volume, network: Network, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    """Move the vertices onto the bone's edge, and give the network's standard deviation of each, in millimetres.
+
+    Those of which it is unsure follow their neighbours, and keep to the shape that the search found.
+    """
+    topology, vertices, discwards = shape.model.topology, shape.vertices_lps, _discwards(shape)
     for stiffness in _STIFFNESSES:
         normals = topology.normals(vertices)
         probabilities = softmax(network(edge_features(image, shape, vertices, normals, slice(None))))[:, :-1]
@@ -45,8 +51,22 @@ def fit_edges(image: Volume, network: Network, shape: Shape) -> np.ndarray:
         distances = probabilities @ _DISTANCES_MM / found
         variances = np.maximum(probabilities @ _DISTANCES_MM**2 / found - distances**2, 0)
         weights = image.contains(vertices) * found / (0.5 + variances)
-        vertices = vertices + topology.displacement(normals * distances[:, None], normals, weights, stiffness, 0.05)
-    return vertices
+        moved = vertices - shape.vertices_lps
+        moved += topology.displacement(normals * distances[:, None], normals, weights, stiffness, 0.05, moved)
+        rises_mm = (moved * discwards).sum(axis=1, keepdims=True)
+        vertices = shape.vertices_lps + moved - discwards * _HELD_BACK * np.maximum(rises_mm - _FREE_RISE_MM, 0)
+    return vertices + _SHRINKAGE_MM * normals, np.sqrt(variances * found + (1 - found) * _DISTANCES_MM[-1] ** 2)
+
+
+def _discwards(shape: Shape) -> np.ndarray:
+    """For each vertex of a body, the unit vector towards its disc, and zero for the others.
+
+    Where slices blur two rims into one, the edge seems to lie in the next vertebra. The landmarks know better.
+    """
+    marks = marks_of(shape.model, shape.level)
+    up = marks.axes[:, 2]
+    sides = np.sign(shape.model.mean(shape.level)[: len(marks.body)] @ up) * marks.body * (len(marks.plates) == 2)
+    return np.outer(sides, shape.pose.axes @ up)
 
 
 def edge_features(

@@ -5,16 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial import KDTree
 
-from vertebra_mrf.geometry.mesh import enclosed
+from vertebra_mrf.geometry.mesh import Surface, enclosed
 from vertebra_mrf.geometry.volume import Volume
 
-Surface = tuple[np.ndarray, np.ndarray]
-"""Vertices in LPS, and triangles."""
 
-
-def empty_labels(grid: Volume) -> Volume:
+def empty_labels(grid: Volume, dtype: type = np.uint8) -> Volume:
     """Zeros on a scan's grid. They keep its NIfTI header, so that every viewer lays the mask over the scan."""
-    return Volume(np.zeros(grid.voxels_kji.shape, np.uint8), grid.ijk_to_lps, nifti_header=grid.nifti_header)
+    return Volume(np.zeros(grid.voxels_kji.shape, dtype), grid.ijk_to_lps, nifti_header=grid.nifti_header)
 
 
 def label_map(grid: Volume, surfaces: Mapping[int, Surface]) -> Volume:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, VERSE_IDS
+from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.label_maps import with_verse_ids
@@ -31,7 +31,7 @@ def checked_mask(case: Case, volume: Volume) -> Volume | None:
     labels = checked_labels(Volume(np.ascontiguousarray(mask.voxels_kji), volume.ijk_to_lps), str(case.mask_path))
     for vertebra in case.vertebrae:
         centre, label = vertebra.centre_lps, VERSE_IDS.get(vertebra.level)
-        if centre is None or vertebra.level not in SEGMENTED_LEVELS or not {"AS", "PI"} <= set(vertebra.points_lps):
+        if centre is None or label is None or not {"AS", "PI"} <= set(vertebra.points_lps):
             continue
         body = labels.crop(centre, _BODY_MM).voxels_kji
         if not (body == label).any() and ((body > 0).mean() > 0.5 or (labels.voxels_kji == label).any()):

@@ -1,12 +1,19 @@
 """What segmenting a scan gives: masks, or seeds for another tool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.geometry.mesh import Surface
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.saveable import Saveable
+
+if TYPE_CHECKING:  # it loads scipy, which Slicer should not wait for at its start
+    from vertebra_mrf.measurements.results import Measurements
 
 BACKGROUND_LABEL = 100
 """In a label map of seeds: safely outside every seeded vertebra."""
@@ -45,6 +52,21 @@ class SegmentedVertebra:
         return bool(self.review_reasons)
 
 
+class _Surfaces(Protocol):
+    """Makes each of these when it is first asked for."""
+
+    @property
+    def parts(self) -> Volume: ...
+
+    @property
+    def points(self) -> Localization: ...
+
+    @property
+    def meshes(self) -> dict[str, Surface]: ...
+
+    def measurements(self) -> "Measurements": ...
+
+
 @dataclass(frozen=True, eq=False)
 class Segmentation(Saveable):
     """A scan's masks, as `segment` gives them.
@@ -62,6 +84,31 @@ class Segmentation(Saveable):
     labels: Volume
     vertebrae: tuple[SegmentedVertebra, ...]
     notes: tuple[str, ...] = ()
+    _surfaces: _Surfaces | None = field(default=None, repr=False)
+
+    @property
+    def parts(self) -> Volume:
+        """A uint16 label map: each body's id, and 100, 200 and 300 more for its arch, the disc below and the canal."""
+        return self._fitted().parts
+
+    @property
+    def points(self) -> Localization:
+        """The landmarks together with the points that are derived from the surfaces, such as `L3-LPED`."""
+        return self._fitted().points
+
+    @property
+    def meshes(self) -> dict[str, Surface]:
+        """By level, a smooth, watertight surface: (n, 3) vertices in LPS, and (m, 3) triangles."""
+        return self._fitted().meshes
+
+    def measurements(self) -> "Measurements":
+        """Give what `measure` gives for this scan, without fitting it again."""
+        return self._fitted().measurements()
+
+    def _fitted(self) -> _Surfaces:
+        if self._surfaces is None:
+            raise InputError("This segmentation has only its label map; use one that `segment` returned.")
+        return self._surfaces
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.geometry.frames import rotations
+from vertebra_mrf.geometry.frames import rotations, unit
 from vertebra_mrf.geometry.mesh import Topology
-from vertebra_mrf.geometry.pose import Pose
+from vertebra_mrf.geometry.pose import Pose, similarity
+from vertebra_mrf.learning.activations import softmax
 
 _PARAMETER_STARTS = (3, 6, 7)  # after the shift: the rotation, the logarithm of the scale, and the modes
 _LANDMARK_MM = 1.5
@@ -47,9 +48,21 @@ class ShapeModel:
     def mean(self, level: str) -> np.ndarray:
         return self.means[np.clip(usual_index(level) - self.first_index, 0, len(self.means) - 1)].astype(float)
 
+    def landmarks_on(self, level: str, vertices_lps: np.ndarray) -> dict[str, np.ndarray]:
+        """The landmarks of any surface on this mesh. Each keeps its place by the vertices that are nearest to it."""
+        vertices, landmarks = np.split(self.mean(level), [-len(self.codes)])
+        weights = softmax(-np.linalg.norm(vertices - landmarks[:, None], axis=2))
+        offsets = (landmarks - weights @ vertices) @ similarity(vertices, vertices_lps)[:3, :3].T
+        return dict(zip(self.codes, weights @ vertices_lps + offsets, strict=True))
+
     def place(self, level: str, centre_lps: np.ndarray, axes: np.ndarray) -> "Shape":
         """The level's mean shape, with the centre of its body at a point."""
         return Shape(self, level, Pose(centre_lps, axes), np.zeros(len(self.modes)), axes)
+
+    def placed_on(self, level: str, vertices_lps: np.ndarray) -> "Shape":
+        """The level's mean shape, lying as a surface on this mesh does."""
+        matrix = similarity(self.mean(level)[: len(vertices_lps)], vertices_lps)
+        return self.place(level, matrix[:3, 3], unit(matrix[:3, :3]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +118,11 @@ class Shape:
         shift, rotation, (log_scale,), modes = np.split(step, _PARAMETER_STARTS)
         move = Pose(shift, rotations(rotation[None])[0], np.exp(np.clip(log_scale, -0.2, 0.2)))
         return Shape(self.model, self.level, self.pose.moved(move), self.coefficients + modes, self.expected_axes)
+
+    def turned(self, turn_rad: tuple[float, float, float]) -> "Shape":
+        """The same shape turned about its own axes, and expected to lie so."""
+        pose = self.pose.moved(Pose(np.zeros(3), rotations(np.array([turn_rad], float))[0]))
+        return Shape(self.model, self.level, pose, self.coefficients, pose.axes)
 
     def warped_to(self, landmarks_lps: Mapping[str, np.ndarray]) -> "Shape":
         """The most likely shape that has these landmarks."""

@@ -7,12 +7,14 @@ import numpy as np
 from vertebra_mrf.anatomy.codes import STANDARD_CODES, are_corners, mirrored_code
 from vertebra_mrf.anatomy.levels import usual_index
 from vertebra_mrf.anatomy.poses import pose_of
+from vertebra_mrf.geometry.pose import similarity
 from vertebra_mrf.geometry.volume import apply_affine
-from vertebra_mrf.segmentation.correspondence import Template, similarity
+from vertebra_mrf.segmentation.correspondence import Template
 from vertebra_mrf.segmentation.modes import principal_modes
 from vertebra_mrf.segmentation.shape import ShapeModel
 
 _MODES = 40
+_BEND = 0.04
 _LEVEL_BLUR = 0.6  # a level's mean borrows from its neighbours, as there are few examples of each
 
 
@@ -50,9 +52,20 @@ def train_shape(
     means, level_sizes = np.tensordot(weights, points, 1), (weights @ sizes)[:, None, None]
     residuals = (points - means[indices - indices.min()]) * level_sizes[indices - indices.min()]
     means = (means - means[:, -len(codes) :][:, are_corners(codes)].mean(axis=1, keepdims=True)) * level_sizes
-    modes = principal_modes(residuals.reshape(len(points), -1), _MODES).reshape(-1, *points.shape[1:])
+    residuals = np.concatenate([residuals, _bends(means.mean(axis=0), len(residuals))])
+    modes = principal_modes(residuals.reshape(len(residuals), -1), _MODES).reshape(-1, *points.shape[1:])
     triangles = template.topology.triangles.astype(np.uint16)
     return ShapeModel(int(indices.min()), codes, triangles, means.astype(np.float16), modes)
+
+
+def _bends(points: np.ndarray, examples: int) -> np.ndarray:
+    """Stretches, shears and bends of (n, 3) points, as further residuals. A few examples show too little variety."""
+    centred = points - points.mean(axis=0)
+    radius_mm = np.sqrt((centred**2).sum(axis=1).mean())
+    x = centred / radius_mm
+    terms = np.hstack([x, x * x, x * np.roll(x, 1, axis=1)])
+    fields = (terms - terms.mean(axis=0)).T[:, None, :, None] * np.eye(3)[:, None]
+    return fields.reshape(-1, *points.shape) * (_BEND * radius_mm * np.sqrt(min(examples, _MODES) + 27))
 
 
 def _transferred(aligned: np.ndarray, marks: Sequence[Mapping[str, np.ndarray]], code: str) -> np.ndarray:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from vertebra_mrf.anatomy.levels import SEGMENTED_LEVELS, VERSE_IDS
-from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
+from vertebra_mrf.geometry.frames import axes_from
 from vertebra_mrf.geometry.mesh import Topology, isosurface
 from vertebra_mrf.geometry.shrinking import shrink
 from vertebra_mrf.geometry.volume import Volume
 
-_POINTS = 2500
+_POINTS, _SACRUM_POINTS = 2500, 7000
 _MARGIN_MM = 12.0
 _MAX_CUT_SHARE = 0.15
-_MIN_VOLUME_MM3 = 2000.0
+_MIN_VOLUME_MM3, _LEAST_OF_MEDIAN = 1000.0, 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +36,18 @@ class Specimen:
 def specimens_of(labels: Volume, scan: int, rng: np.random.Generator) -> list[Specimen]:
     """The vertebrae of a label map with VerSe's ids, without those of which the scan shows too little."""
     boxes = ndimage.find_objects(labels.voxels_kji.astype(np.uint8), max(VERSE_IDS.values()))
-    masks = {level: _mask(labels, level, box) for level in SEGMENTED_LEVELS if (box := boxes[VERSE_IDS[level] - 1])}
+    masks = {
+        level: smooth_mask(labels, level, labels.to_lps(np.array([(s.start, s.stop - 1) for s in box[::-1]]).T))
+        for level in LEVELS
+        if (box := boxes[VERSE_IDS[level] - 1])
+    }
+    volumes_mm3 = {level: (mask.voxels_kji > 0.5).sum() * mask.spacing_mm.prod() for level, mask in masks.items()}
+    # A process whose body lies beyond the scan is cut over little of its surface, so it goes by its size.
+    least_mm3 = max(_MIN_VOLUME_MM3, _LEAST_OF_MEDIAN * np.median(list(volumes_mm3.values()) or 0))
     surfaces = {
         level: isosurface(mask, 0.5)
         for level, mask in masks.items()
-        if (mask.voxels_kji > 0.5).sum() * mask.spacing_mm.prod() > _MIN_VOLUME_MM3 and mask.voxels_kji.min() < 0.5
+        if volumes_mm3[level] > least_mm3 and mask.voxels_kji.min() < 0.5
     }
     centres = [vertices.mean(axis=0) for vertices, _ in surfaces.values()]
     specimens = []
@@ -48,22 +55,16 @@ def specimens_of(labels: Volume, scan: int, rng: np.random.Generator) -> list[Sp
         cut_share = _cut_share(masks[level])
         if cut_share < _MAX_CUT_SHARE:
             up = centres[max(n - 1, 0)] - centres[min(n + 1, len(centres) - 1)] + (0, 0, 10.0)
-            chosen = rng.permutation(len(vertices))[:_POINTS]
+            chosen = rng.permutation(len(vertices))[: _SACRUM_POINTS if level == "S1" else _POINTS]
             normals = Topology(triangles).normals(vertices)[chosen]
             axes = axes_from(np.array([1.0, 0, 0]), up)
             specimens.append(Specimen(scan, level, masks[level], vertices[chosen], normals, axes, cut_share))
     return specimens
 
 
-def axes_from(left: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """The rotation whose first column is along `left` and whose third is as near `up` as can be."""
-    back = unit(np.cross(up, left))
-    return np.stack([unit(left), back, np.cross(unit(left), back)], axis=1)
-
-
-def _mask(labels: Volume, level: str, box: tuple[slice, ...]) -> Volume:
-    ends_ijk = np.array([(side.start, side.stop - 1) for side in box[::-1]]).T
-    crop = labels.crop(labels.to_lps(ends_ijk), _MARGIN_MM)
+def smooth_mask(labels: Volume, level: str, around_lps: np.ndarray) -> Volume:
+    """One level of a label map, in a box round (n, 3) points, running from 0 to 1."""
+    crop = labels.crop(around_lps, _MARGIN_MM)
     mask = shrink(Volume(crop.voxels_kji == VERSE_IDS[level], crop.ijk_to_lps), 1.0)
     return Volume(ndimage.gaussian_filter(mask.voxels_kji, 0.6 / mask.spacing_mm[::-1], truncate=2), mask.ijk_to_lps)
 

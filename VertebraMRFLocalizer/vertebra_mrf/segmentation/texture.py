@@ -76,34 +76,45 @@ def train_texture(textures: Sequence[tuple[np.ndarray, np.ndarray]]) -> TextureM
 
 
 def search(
-    pyramid: Pyramid, textures: Sequence[TextureModel], start: Shape, landmarks_lps: Mapping[str, np.ndarray]
+    pyramid: Pyramid, textures: Sequence[TextureModel], starts: Sequence[Shape], landmarks_lps: Mapping[str, np.ndarray]
 ) -> tuple[Shape, float]:
     """Find the shape whose texture the model explains best, and the share of variance left unexplained.
 
-    Pose, shape and texture are solved together by Gauss-Newton, with the landmarks as a soft constraint.
+    Of several `starts`, only the best at the coarsest resolution goes on.
+    """
+    for resolution, model in enumerate(textures):
+        results = [_descend(pyramid, resolution, model, start, landmarks_lps) for start in starts]
+        shape, error = min(results, key=lambda result: result[1])
+        starts = [shape]
+    return shape, error
+
+
+def _descend(
+    pyramid: Pyramid, resolution: int, model: TextureModel, shape: Shape, landmarks_lps: Mapping[str, np.ndarray]
+) -> tuple[Shape, float]:
+    """Solve pose, shape and texture together by Gauss-Newton, with the landmarks as a soft constraint.
+
     Samples that the model cannot explain, such as metal or contrast agent, lose their weight.
     """
-    shape, error = start, 1.0
-    for resolution, model in enumerate(textures):
-        rows = np.arange(0, len(shape.vertices_lps), _STRIDES[resolution])
-        basis, precision = model.basis, model.spread.astype(np.float32) ** -2
-        prior = np.diag(np.r_[1e-3, 1e-3, np.ones(len(model.modes))])
-        for _ in range(_ITERATIONS[resolution]):
-            normals = shape.model.topology.normals(shape.vertices_lps)
-            values, seen = texture_of(pyramid, resolution, shape.vertices_lps, normals)
-            weights = _SAMPLE_WEIGHT * precision * seen
-            expected = basis @ np.linalg.solve(basis.T * weights @ basis + prior, basis.T @ (weights * values))
-            residual = (expected - values).astype(np.float32)
-            error = float(np.mean(residual[seen] ** 2)) if seen.any() else 1.0
-            weights = weights / (1 + residual**2 * precision / _OUTLIER**2)
+    rows = np.arange(0, len(shape.vertices_lps), _STRIDES[resolution])
+    basis, precision = model.basis, model.spread.astype(np.float32) ** -2
+    prior = np.diag(np.r_[1e-3, 1e-3, np.ones(len(model.modes))])
+    for _ in range(_ITERATIONS[resolution]):
+        normals = shape.model.topology.normals(shape.vertices_lps)
+        values, seen = texture_of(pyramid, resolution, shape.vertices_lps, normals)
+        weights = _SAMPLE_WEIGHT * precision * seen
+        expected = basis @ np.linalg.solve(basis.T * weights @ basis + prior, basis.T @ (weights * values))
+        residual = (expected - values).astype(np.float32)
+        error = float(np.mean(residual[seen] ** 2)) if seen.any() else 1.0
+        weights = weights / (1 + residual**2 * precision / _OUTLIER**2)
 
-            profiles = (len(rows), len(_OFFSETS))
-            gradient = np.gradient(expected.reshape(profiles), STEPS_MM[resolution], axis=1)
-            pull = gradient * weights.reshape(profiles)
-            jacobian = shape.jacobian(rows, normals[rows])
-            coupling = jacobian.T @ (pull[:, None] @ basis.reshape(*profiles, -1))[:, 0]
-            curvature = jacobian.T * (pull * gradient).sum(axis=1) @ jacobian
-            curvature -= coupling @ np.linalg.solve(basis.T * weights @ basis + prior, coupling.T)
-            slope = jacobian.T @ (pull * residual.reshape(profiles)).sum(axis=1)
-            shape = shape.improved(landmarks_lps, curvature, slope)
+        profiles = (len(rows), len(_OFFSETS))
+        gradient = np.gradient(expected.reshape(profiles), STEPS_MM[resolution], axis=1)
+        pull = gradient * weights.reshape(profiles)
+        jacobian = shape.jacobian(rows, normals[rows])
+        coupling = jacobian.T @ (pull[:, None] @ basis.reshape(*profiles, -1))[:, 0]
+        curvature = jacobian.T * (pull * gradient).sum(axis=1) @ jacobian
+        curvature -= coupling @ np.linalg.solve(basis.T * weights @ basis + prior, coupling.T)
+        slope = jacobian.T @ (pull * residual.reshape(profiles)).sum(axis=1)
+        shape = shape.improved(landmarks_lps, curvature, slope)
     return shape, error

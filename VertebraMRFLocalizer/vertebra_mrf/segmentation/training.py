@@ -1,74 +1,30 @@
 """Training the appearance model: shape from every mask, texture from every scan, and the edge network."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from vertebra_mrf.anatomy.levels import region_of, usual_index
+from vertebra_mrf.anatomy.levels import codes_at
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.images import read_volume
-from vertebra_mrf.geometry.pyramid import Pyramid
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress, part, silent
 from vertebra_mrf.segmentation.appearance import AppearanceModel, Region
-from vertebra_mrf.segmentation.correspondence import Template, correspond, make_template
 from vertebra_mrf.segmentation.edge_examples import edge_examples
 from vertebra_mrf.segmentation.edges import train_edges
+from vertebra_mrf.segmentation.ends import ATLAS, DENS_CODES, SACRUM, template_name
 from vertebra_mrf.segmentation.fitting import fit_vertebra, pyramid_round, seed_shapes
+from vertebra_mrf.segmentation.lessons import Lesson, drawn_lessons, fractured_lessons, lesson_of
 from vertebra_mrf.segmentation.masks import checked_labels, checked_mask
 from vertebra_mrf.segmentation.review import fit_doubts
-from vertebra_mrf.segmentation.shape_training import train_shape
 from vertebra_mrf.segmentation.specimens import Specimen, specimens_of
-from vertebra_mrf.segmentation.texture import STEPS_MM, search, texture_of, texture_pyramid, train_texture
+from vertebra_mrf.segmentation.texture import search
+from vertebra_mrf.segmentation.training_sets import Example, TrainingSet, corresponded, regions_of
 
-# First level, template's level, last level, vertices. Regions overlap, so that a level misnamed by one still fits.
-_REGIONS = {
-    "cervical": ("C2", "C5", "T1", 1500),
-    "thoracic": ("C7", "T8", "L1", 2200),
-    "lumbar": ("T12", "L2", "L5", 2600),
-}
-_WHOLE_CUT_SHARE = 0.03
-_EDGE_EXAMPLES = 450_000
+_EDGE_EXAMPLES = 600_000
 _UNMASKED_VERTEBRAE = 92
 _FEWEST_POINTS = 6  # to hold the fit of a vertebra that has no mask
-
-
-@dataclass(frozen=True, eq=False)
-class _Example:
-    level: str
-    vertices_lps: np.ndarray
-    landmarks_lps: Mapping[str, np.ndarray]
-    specimen: Specimen | None = None
-
-
-@dataclass
-class _TrainingSet:
-    """A region's examples so far. `textures` has a list for each resolution."""
-
-    template: Template
-    examples: list[_Example]
-    textures: list[list[tuple[np.ndarray, np.ndarray]]] = field(default_factory=lambda: [[] for _ in STEPS_MM])
-
-    def of_scan(self, scan: int) -> list[_Example]:
-        return [example for example in self.examples if example.specimen and example.specimen.scan == scan]
-
-    def add_texture(self, pyramid: Pyramid, vertices_lps: np.ndarray) -> None:
-        normals, mirror = self.template.topology.normals(vertices_lps), self.template.mirror
-        for resolution, textures in enumerate(self.textures):
-            textures.append(texture_of(pyramid, resolution, vertices_lps, normals))
-            textures.append(texture_of(pyramid, resolution, vertices_lps[mirror], normals[mirror]))
-
-    def region(self) -> Region | None:
-        shape = train_shape(
-            self.template,
-            np.array([example.vertices_lps for example in self.examples]),
-            [example.level for example in self.examples],
-            [example.landmarks_lps for example in self.examples],
-            np.array([bool(e.specimen and e.specimen.cut_share < _WHOLE_CUT_SHARE) for e in self.examples]),
-        )
-        return Region(shape, tuple(map(train_texture, self.textures))) if shape else None
 
 
 def train_appearance(
@@ -88,29 +44,19 @@ def train_appearance(
     for n, labels in enumerate(_label_maps(masked, extra_shapes)):
         progress(0.1 * n / (len(masked) + len(extra_shapes)), "Reading masks")
         specimens += specimens_of(labels, n, rng)
-    training_sets = _corresponded(specimens, masked, part(progress, 0.1, 0.3))
+    training_sets = corresponded(specimens, masked, part(progress, 0.1, 0.25))
 
-    for n, case in enumerate(masked):
-        progress(0.3 + 0.05 * n / len(masked), "Learning texture")
-        own = [
-            (training_set, example.vertices_lps)
-            for training_set in training_sets.values()
-            for example in training_set.of_scan(n)
-        ]
-        if own:
-            pyramid = texture_pyramid(case.read_volume(), np.concatenate([vertices for _, vertices in own]))
-            for training_set, vertices in own:
-                training_set.add_texture(pyramid, vertices)
-
-    regions = _regions(training_sets)
-    examples = list(_edge_examples(masked, training_sets, regions, rng, part(progress, 0.35, 0.55)))
+    progress(0.25, "Learning texture")
+    lessons = list(_lessons(masked, extra_shapes, training_sets, rng))
+    regions = regions_of(training_sets)
+    examples = list(_edge_examples(lessons, regions, rng, part(progress, 0.3, 0.5)))
     if not examples:
         return None
     features, targets = zip(*examples, strict=True)
-    edges = train_edges(features, targets, rng, part(progress, 0.55, 0.7, "Learning the bone's edge"))
+    edges = train_edges(features, targets, rng, part(progress, 0.5, 0.8, "Learning the bone's edge"))
     unmasked = [case for case in named if case.mask_path is None]
-    _add_fitted(unmasked, training_sets, AppearanceModel(regions, edges), rng, part(progress, 0.7, 1))
-    return AppearanceModel(_regions(training_sets), edges)
+    _add_fitted(unmasked, training_sets, AppearanceModel(regions, edges), rng, part(progress, 0.8, 1))
+    return AppearanceModel(regions_of(training_sets), edges)
 
 
 def _label_maps(masked: Sequence[Case], extra_shapes: Sequence[PathLike]) -> Iterator[Volume]:
@@ -118,51 +64,54 @@ def _label_maps(masked: Sequence[Case], extra_shapes: Sequence[PathLike]) -> Ite
     yield from (checked_labels(read_volume(path), str(path)) for path in extra_shapes)
 
 
-def _corresponded(specimens: Sequence[Specimen], masked: Sequence[Case], progress: Progress) -> dict[str, _TrainingSet]:
-    landmarks = {(n, vertebra.level): vertebra.points_lps for n, c in enumerate(masked) for vertebra in c.vertebrae}
-    training_sets = {}
-    for n, (name, (first, home, last, vertex_count)) in enumerate(_REGIONS.items()):
-        progress(n / len(_REGIONS), "Matching the masks' surfaces")
-        own = [s for s in specimens if usual_index(first) <= usual_index(s.level) <= usual_index(last)]
-        if any(region_of(s.level) == name for s in own) and any(s.scan < len(masked) for s in own):
-            template = make_template(own, home, vertex_count)
-            examples = [
-                _Example(s.level, surface, landmarks.get((s.scan, s.level), {}), s)
-                for s, surface in zip(own, correspond(template, own), strict=True)
-            ]
-            training_sets[name] = _TrainingSet(template, examples)
-    return training_sets
+def _lessons(
+    masked: Sequence[Case],
+    extra_shapes: Sequence[PathLike],
+    training_sets: Mapping[str, TrainingSet],
+    rng: np.random.Generator,
+) -> Iterator[Lesson]:
+    """On the way, each template's textures are collected from the images that were not deformed."""
 
+    def own_examples(scan: int) -> list[Example]:
+        return [e for name, own in training_sets.items() for e in own.of_scan(scan) if template_name(e.level) == name]
 
-def _regions(training_sets: Mapping[str, _TrainingSet]) -> dict[str, Region]:
-    return {name: region for name, training_set in training_sets.items() if (region := training_set.region())}
+    for n, case in enumerate(masked):
+        if examples := own_examples(n):
+            volume = case.read_volume()
+            labels = checked_mask(case, volume)
+            assert labels is not None
+            real = lesson_of(volume, labels, examples)
+            for training_set in training_sets.values():
+                for example in training_set.of_scan(n):
+                    training_set.add_texture(real.pyramid, example.vertices_lps)
+            yield from (real, *fractured_lessons(real, case.vertebrae, rng))
+    for n, path in enumerate(extra_shapes, len(masked)):
+        if sacra := [example for example in own_examples(n) if example.level == SACRUM]:
+            for drawn in drawn_lessons(checked_labels(read_volume(path), str(path)), sacra[0], rng):
+                training_sets[template_name(SACRUM)].add_texture(drawn.pyramid, sacra[0].vertices_lps)
+                yield drawn
 
 
 def _edge_examples(
-    masked: Sequence[Case],
-    training_sets: Mapping[str, _TrainingSet],
-    regions: Mapping[str, Region],
-    rng: np.random.Generator,
-    progress: Progress,
+    lessons: Sequence[Lesson], regions: Mapping[str, Region], rng: np.random.Generator, progress: Progress
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    count = _EDGE_EXAMPLES // sum(len(case.vertebrae) for case in masked)
-    for n, case in enumerate(masked):
-        progress(n / len(masked), "Collecting examples of the bone's edge")
-        known = {e.level: e for name in regions for e in training_sets[name].of_scan(n) if region_of(e.level) == name}
-        seeds = [(v, seed) for v, seed in seed_shapes(regions, case.vertebrae) if v.level in known]
-        if not seeds:
-            continue
-        pyramid = pyramid_round(case.read_volume(), [seed for _, seed in seeds])
-        for vertebra, seed in seeds:
-            example = known[vertebra.level]
-            assert example.specimen is not None
-            fitted = search(pyramid, regions[region_of(vertebra.level)].textures, seed, vertebra.points_lps)[0]
-            yield from edge_examples(pyramid.base, example.specimen.mask, example.vertices_lps, fitted, count, rng)
+    total = sum(lesson.weight * len(lesson.examples) for lesson in lessons)
+    for n, lesson in enumerate(lessons):
+        progress(n / len(lessons), "Collecting examples of the bone's edge")
+        for example in lesson.examples:
+            if region := regions.get(template_name(example.level)):
+                level, true_lps = example.level, example.vertices_lps
+                codes = DENS_CODES if level == ATLAS else codes_at(level)
+                held = {code: at for code, at in region.shape.landmarks_on(level, true_lps).items() if code in codes}
+                seed = region.shape.placed_on(level, true_lps).warped_to(held)
+                fitted = search(lesson.pyramid, region.textures, [seed], held)[0]
+                count = int(_EDGE_EXAMPLES * lesson.weight / total)
+                yield from edge_examples(lesson, example, fitted, count, rng)
 
 
 def _add_fitted(
     unmasked: Sequence[Case],
-    training_sets: Mapping[str, _TrainingSet],
+    training_sets: Mapping[str, TrainingSet],
     appearance: AppearanceModel,
     rng: np.random.Generator,
     progress: Progress,
@@ -182,6 +131,6 @@ def _add_fitted(
         for vertebra, seed in seeds:
             fit = fit_vertebra(pyramid, appearance, vertebra, seed)
             if not fit_doubts(fit):
-                training_set = training_sets[region_of(vertebra.level)]
+                training_set = training_sets[template_name(vertebra.level)]
                 training_set.add_texture(pyramid, fit.vertices_lps)
-                training_set.examples.append(_Example(vertebra.level, fit.vertices_lps, vertebra.points_lps))
+                training_set.examples.append(Example(vertebra.level, fit.vertices_lps, vertebra.points_lps))

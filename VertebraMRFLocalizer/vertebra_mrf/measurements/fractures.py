@@ -1,0 +1,130 @@
+"""A body's loss of height, against its own back wall and its neighbours', and Genant's grade of that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, region_of, usual_index
+from vertebra_mrf.measurements.remarks import Remark
+
+# Medians of sound vertebrae, from Testing/benchmarks/normal_heights.py: the back wall over that of the level above,
+# and the front and the middle over the back.
+_NORMAL = {
+    "T1": (1.081, 0.912, 1.074),
+    "T2": (1.065, 0.938, 1.071),
+    "T3": (1.036, 0.941, 1.057),
+    "T4": (1.029, 0.926, 1.046),
+    "T5": (1.028, 0.901, 1.041),
+    "T6": (1.019, 0.876, 1.040),
+    "T7": (1.022, 0.877, 1.038),
+    "T8": (1.030, 0.907, 1.039),
+    "T9": (1.043, 0.925, 1.036),
+    "T10": (1.065, 0.914, 1.015),
+    "T11": (1.079, 0.902, 0.994),
+    "T12": (1.075, 0.912, 0.989),
+    "L1": (1.054, 0.934, 0.982),
+    "L2": (1.021, 0.960, 0.979),
+    "L3": (0.997, 0.985, 0.999),
+    "L4": (0.962, 1.019, 1.044),
+    "L5": (0.875, 1.080, 1.112),
+}
+_STEPS, _FRONTS, _MIDDLES = np.array(list(_NORMAL.values())).T
+_INDICES = [USUAL_LEVELS.index(level) for level in _NORMAL]
+
+_NORMAL_HOLLOW = 0.09
+_GRADES_FROM = (0.20, 0.25, 0.40)
+_NEIGHBOURS = 2
+_ERROR_MM = 0.45
+_SURELY_BROKEN_FROM, _SURELY_SOUND_TO = 0.13, 0.29
+_CRUSH_SHARE, _WEDGE_SHARE = 0.6, 0.55
+
+
+@dataclass(frozen=True)
+class Heights:
+    """Between a body's points, NaN where unknown. `blur_mm` is how unsure the image leaves the place of an endplate."""
+
+    front_mm: float
+    middle_mm: float
+    back_mm: float
+    blur_mm: float = 0.0
+    may_be_cut: bool = False
+
+
+@dataclass(frozen=True)
+class HeightLoss:
+    """`share` is the greatest loss at the front, middle or back, and `error` the half width of its 95% interval.
+
+    A reader counts the endplates' normal hollow as lost too, and so `apparent_share` does. The grade is read off that.
+    """
+
+    share: float = np.nan
+    apparent_share: float = np.nan
+    error: float = np.nan
+    shape: str | None = None
+    withheld: Remark | None = None
+
+    @property
+    def grade(self) -> float:
+        return np.nan if self.withheld else _grade(self.apparent_share)
+
+    @property
+    def grade_range(self) -> str | None:
+        """Such as "1 to 2"; a spreadsheet would make a date of "1-2"."""
+        low, high = (_grade(self.apparent_share + sign * self.error) for sign in (-1, 1))
+        return None if np.isnan(low) else " to ".join(dict.fromkeys(f"{grade:.0f}" for grade in (low, high)))
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether it is or may well be a fracture."""
+        return self.apparent_share >= _GRADES_FROM[0]
+
+
+def height_losses(heights: Mapping[str, Heights]) -> dict[str, HeightLoss]:
+    """For the thoracic and lumbar levels; Genant's grades do not apply to the others."""
+    graded = {level: own for level, own in heights.items() if region_of(level) in ("thoracic", "lumbar")}
+    order = [level for level in LEVELS if level in graded]
+    sizes = {level: own.back_mm / _usual_back(level) for level, own in graded.items()}
+    losses = {}
+    for n, level in enumerate(order):
+        near = [
+            sizes[other]
+            for other in order[max(n - _NEIGHBOURS, 0) : n + _NEIGHBOURS + 1]
+            if other != level and abs(usual_index(other) - usual_index(level)) <= _NEIGHBOURS and sizes[other] > 0
+        ]
+        # A fracture only ever lowers a body, so the taller witnesses are the likelier to be sound.
+        theirs = np.mean(sorted(near)[-2:] if len(near) > 2 else max(near, default=sizes[level]))
+        size = max(float(theirs), (theirs + sizes[level]) / 2)
+        losses[level] = _loss(level, graded[level], size * _usual_back(level))
+    return losses
+
+
+def _usual_back(level: str) -> float:
+    steps = np.interp(np.arange(_INDICES[0], usual_index(level) + 1), _INDICES, _STEPS)
+    return float(steps.prod())
+
+
+def _loss(level: str, heights: Heights, back_mm: float) -> HeightLoss:
+    if not (heights.front_mm >= 0 and heights.back_mm >= 0 and back_mm > 0):
+        return HeightLoss(withheld=Remark("grade-cut-off"))
+    usual_front, usual_middle = (np.interp(usual_index(level), _INDICES, column) for column in (_FRONTS, _MIDDLES))
+    front, middle, back = 1 - np.divide(
+        (heights.front_mm, heights.middle_mm, heights.back_mm), back_mm * np.array([usual_front, usual_middle, 1])
+    )
+    share = float(np.nanmax([front, middle, back, 0]))
+    apparent = float(np.nanmax([share, 1 - (1 - middle) * (1 - _NORMAL_HOLLOW)]))
+    error_mm = np.hypot(_ERROR_MM, heights.blur_mm)
+    error = float(2 * error_mm * np.hypot(1, 1 - share) / back_mm)
+    if apparent < _GRADES_FROM[0]:
+        why = "grade-no-middle" if np.isnan(middle) else "grade-unsure" if apparent + error > _SURELY_SOUND_TO else None
+        return HeightLoss(share, apparent, error, None if why else "none", Remark(why) if why else None)
+    if heights.may_be_cut:
+        return HeightLoss(withheld=Remark("grade-cut-off"))
+    if apparent - error < _SURELY_BROKEN_FROM:
+        return HeightLoss(share, apparent, error, withheld=Remark("grade-unsure"))
+    shape = "crush" if back > _CRUSH_SHARE * share else "wedge" if front > _WEDGE_SHARE * share else "biconcave"
+    return HeightLoss(share, apparent, error, shape)
+
+
+def _grade(share: float) -> float:
+    return float(np.searchsorted(_GRADES_FROM, share, "right")) if np.isfinite(share) else np.nan

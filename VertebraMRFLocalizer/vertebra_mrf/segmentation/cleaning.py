@@ -1,0 +1,109 @@
+"""Making each segment one solid piece, clear of the next body. On thick slices, filling a surface does not."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from vertebra_mrf.anatomy.levels import VERSE_IDS
+from vertebra_mrf.geometry.mesh import enclosed
+from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.segmentation.bones import Bone, neighbours_of
+from vertebra_mrf.segmentation.labelling import label_map
+
+_SMALLEST_PIECE_MM3 = 30.0
+_LONGEST_BRIDGE_MM = 12.0
+_DISC_MARGIN_MM = 4.0
+
+
+def segments_of(grid: Volume, bones: Sequence[Bone]) -> Volume:
+    """The label map of some bones on a grid."""
+    labels = label_map(grid, {VERSE_IDS[bone.level]: bone.surface for bone in bones})
+    for bone in bones:
+        _close_tunnels(labels, bone)
+    for upper, lower in neighbours_of(bones):
+        _free_disc(labels, upper, lower)
+    for bone in bones:
+        _make_one_piece(labels, bone)
+    return labels
+
+
+def _close_tunnels(labels: Volume, bone: Bone) -> None:
+    """A body that is thinner than a slice is still whole, so it gets the voxels that its middle passes through."""
+    if len(bone.marks.plates) < 2:
+        return
+    up, (ms, mi) = bone.solid.axes[:, 2], (bone.places_lps[code] for code in ("MS", "MI"))
+    step_mm = np.abs(up @ labels.ijk_to_lps[:3, :3]).sum()
+    if (ms - mi) @ up < 3 * step_mm:
+        lower = bone.marks.plates["I"]
+        vertices = bone.vertices_lps.copy()
+        upper = bone.marks.plates["S"]
+        heights_mm = vertices @ up
+        across = vertices - np.outer(heights_mm, up)
+        gaps_mm = heights_mm[upper] - heights_mm[lower][KDTree(across[lower]).query(across[upper])[1]]
+        vertices[upper] += np.outer(np.maximum(step_mm - gaps_mm, 0), up)
+        box = labels.crop(vertices, 0)
+        box.voxels_kji[enclosed(vertices, bone.triangles, box) & (box.voxels_kji == 0)] = VERSE_IDS[bone.level]
+
+
+def _free_disc(labels: Volume, upper: Bone, lower: Bone) -> None:
+    """Of two voxels of the bodies that share a face, the one that lies less deep in its bone is disc."""
+    if "I" not in upper.marks.plates:
+        return
+    box = labels.crop(upper.vertices_lps[upper.marks.plates["I"]], _DISC_MARGIN_MM)
+    voxels, ids = box.voxels_kji, (VERSE_IDS[upper.level], VERSE_IDS[lower.level])
+    above, below = (voxels == label for label in ids)
+    pairs = []
+    for axis, step in enumerate(np.eye(3, dtype=int)):
+        first, second = ((slice(None),) * axis + (part,) for part in (slice(None, -1), slice(1, None)))
+        for a, b, offsets in ((above, below, (0, 1)), (below, above, (1, 0))):
+            if (touching := a[first] & b[second]).any():
+                pairs.append(np.argwhere(touching) + np.outer(offsets, step)[:, None])
+    if pairs:
+        kji = np.concatenate(pairs, axis=1)
+        (depth_above, in_body), (depth_below, _) = (
+            _depths(bone, box.to_lps(own[:, ::-1])) for bone, own in zip((upper, lower), kji, strict=True)
+        )
+        voxels[tuple(np.where((depth_above < depth_below)[:, None], *kji)[in_body].T)] = 0
+
+
+def _depths(bone: Bone, points_lps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far points lie inside a surface, and whether its nearest part is the body."""
+    nearest = KDTree(bone.vertices_lps).query(points_lps)[1]
+    return ((bone.vertices_lps[nearest] - points_lps) * bone.normals[nearest]).sum(axis=1), bone.marks.body[nearest]
+
+
+def _make_one_piece(labels: Volume, bone: Bone) -> None:
+    """Crumbs go. A larger piece is joined on, unless it is the scan's border that parts it from the rest."""
+    box, label = labels.crop(bone.vertices_lps, 1), VERSE_IDS[bone.level]
+    pieces, count = ndimage.label(box.voxels_kji == label)
+    if count < 2:
+        return
+    sizes_mm3 = np.bincount(pieces[pieces > 0]) * abs(np.linalg.det(box.ijk_to_lps))
+    main, *others = np.argsort(-sizes_mm3)[:count]
+    for piece, where in ((piece, np.argwhere(pieces == piece)) for piece in others):
+        is_large = sizes_mm3[piece] >= _SMALLEST_PIECE_MM3
+        if is_large and labels.depth_mm(box.to_lps(where[:, ::-1])).min() < 0.51 * labels.spacing_mm.max():
+            continue
+        if is_large and len(bridge := _bridge(box, where, pieces == main)):
+            box.voxels_kji[tuple(bridge.T)] = label
+            pieces[tuple(np.vstack([where, bridge]).T)] = main
+        else:
+            box.voxels_kji[tuple(where.T)] = 0
+
+
+def _bridge(box: Volume, piece_kji: np.ndarray, main: np.ndarray) -> np.ndarray:
+    """The voxels on the shortest way from a piece to the main one, each sharing a face with the next. None if far."""
+    steps_mm = box.spacing_mm[::-1]
+    reach = np.ceil(_LONGEST_BRIDGE_MM / steps_mm).astype(int)
+    low = np.maximum(piece_kji.min(axis=0) - reach, 0)
+    near = np.argwhere(main[tuple(map(slice, low, piece_kji.max(axis=0) + reach + 1))]) + low
+    gaps_mm, partners = KDTree(near.reshape(-1, 3) * steps_mm, balanced_tree=False).query(piece_kji * steps_mm)
+    if gaps_mm.min() > _LONGEST_BRIDGE_MM:
+        return np.empty((0, 3), int)
+    start = piece_kji[gaps_mm.argmin()]
+    way = near[partners[gaps_mm.argmin()]] - start
+    axes = np.repeat(np.arange(3), np.abs(way))
+    order = np.argsort(np.concatenate([(np.arange(n) + 0.5) / max(n, 1) for n in np.abs(way)]))
+    return start + np.cumsum(np.diag(np.sign(way))[axes[order]], axis=0)

@@ -1,0 +1,109 @@
+"""The parts and points of a template. They are marked once on a level's mean shape, and every fit inherits them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from vertebra_mrf.anatomy.levels import region_of, usual_index
+from vertebra_mrf.anatomy.poses import pose_of
+from vertebra_mrf.geometry.mesh import Surface
+from vertebra_mrf.geometry.sections import RAYS, radii_mm, section
+from vertebra_mrf.learning.activations import softmax
+from vertebra_mrf.segmentation.ends import ATLAS, AXIS, SACRUM
+from vertebra_mrf.segmentation.isthmus import entry_of, narrowest
+from vertebra_mrf.segmentation.shape import ShapeModel
+
+_LEFT, _BACK, _UP = np.eye(3)
+_BEHIND_WALL = 0.12  # of the half depth: the body's back corners lie behind the middle of its wall
+_WIDEST = {"cervical": 1.6, "thoracic": 1.9, "lumbar": 1.7, "sacral": 1.55}  # half width over half depth
+_MIDDLE = 0.15  # of the half depth
+_FLAT = 0.7  # cosine between an endplate's normals and up
+_RING_MM, _INTO_PEDICLE_MM = 2.0, 2.5
+# The direction in which the section of the mean shape's pedicle is smallest.
+_PEDICLE_ANGLES_DEG = {"C6": 46, "C7": 36, "T1": 28, "T4": 10, "T8": 9, "T11": 3, "T12": 3, "L3": 14, "L5": 27}
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Sets of vertices as booleans, and places as weights over the vertices that sum to one.
+
+    `axes` is the level's own frame within the model's. `plates` is by "S" and "I", and `facets` by "L" and "R".
+    Each vertex of the arch belongs to one of two `roots`, where it joins the body. `places` has derived points by
+    code, and the front of the `"lamina"`. A level lacks the keys of parts that it does not have.
+    """
+
+    axes: np.ndarray
+    body: np.ndarray
+    is_left: np.ndarray
+    roots: np.ndarray
+    plates: dict[str, np.ndarray]
+    places: dict[str, np.ndarray]
+    facets: dict[str, np.ndarray]
+
+
+@lru_cache(64)
+def marks_of(model: ShapeModel, level: str) -> Marks:
+    vertices, landmarks = np.split(model.mean(level), [-len(model.codes)])
+    pose = pose_of(dict(zip(model.codes, landmarks, strict=True)))
+    assert pose is not None  # no shape model is trained without the corners
+    points, topology = (vertices - pose.centre_lps) @ pose.axes, model.topology
+    corners = dict(zip(model.codes, (landmarks - pose.centre_lps) @ pose.axes, strict=True))
+    normals, (x, y, z) = topology.normals(points), points.T
+    half_depth = float(corners["PI"][1] - corners["AI"][1]) / 2
+    half_width = min(np.abs(x[y < 0]).max(), _WIDEST[region_of(level)] * half_depth)
+    behind = y - np.interp(z, (corners["PI"][2], corners["PS"][2]), (corners["PI"][1], corners["PS"][1]))
+
+    arch = topology.connected((behind > _BEHIND_WALL * half_depth) | (np.abs(x) > half_width), y.argmax())
+    body = np.full(len(x), level == SACRUM) if level in (ATLAS, SACRUM) else ~arch
+    rim = topology.smoothed(body[:, None] * 1.0)[:, 0] * ~body * (y > 0) > 0
+    sides = {"L": x > 0, "R": x < 0}
+    roots = np.array([(rim & side) / max(1, (rim & side).sum()) for side in sides.values()])
+
+    plates, places = {}, {}
+    for end in {ATLAS: "", AXIS: "I", SACRUM: "S"}.get(level, "SI"):
+        back, front, sign = corners[f"P{end}"], corners[f"A{end}"], 1 if end == "S" else -1
+        middle = (back + front) / 2
+        reach = np.hypot(x / half_width, (y - middle[1]) / half_depth)
+        height = z - np.interp(y, (front[1], back[1]), (front[2], back[2]))
+        plates[end] = body & (sign * normals[:, 2] > _FLAT) & (np.abs(height) < 0.3 * half_depth + 1) & (reach < 1.15)
+        edge_mm = 0.8 * np.abs(x[plates[end]]).max(initial=0)
+        for name, side in (("L", 1), ("R", -1)):
+            gaps = ((x - side * edge_mm) / (0.15 * half_width)) ** 2 + ((y - middle[1]) / (0.4 * half_depth)) ** 2
+            places[name + end] = softmax(-np.where(plates[end], gaps / 2, 1e6))
+        gaps = (x / half_depth) ** 2 + ((y - middle[1]) / half_depth) ** 2
+        places[f"M{end}"] = softmax(-np.where(plates[end], gaps / (2 * _MIDDLE**2), 1e6))
+    if level == SACRUM:
+        return Marks(pose.axes, body, sides["L"], roots, plates, places, {})
+
+    lamina = (np.abs(x) < 3) & ~body & (behind > 5)
+    places["lamina"] = softmax(np.where(lamina, -y, -1e6))
+    lamina_y = places["lamina"] @ y
+    by_joint = ~body & (np.abs(x) > 0.45 * half_width) & (y < lamina_y + 1.2 * half_depth)
+    facets = {name: side & by_joint & ((behind > 0) | (level in (ATLAS, AXIS))) for name, side in sides.items()}
+    if level not in (ATLAS, AXIS):
+        canal = np.array([0, (corners["PS"][1] + lamina_y) / 2, 0.7 * corners["PS"][2] + 0.3 * corners["PI"][2]])
+        places |= _pedicles((points, topology.triangles), canal, level)
+    return Marks(pose.axes, body, sides["L"], roots, plates, places, facets)
+
+
+def _pedicles(surface: Surface, canal: np.ndarray, level: str) -> dict[str, np.ndarray]:
+    """The ring round each pedicle's narrowest place, and where its axis enters the arch. The mean is symmetric."""
+    known = [usual_index(name) for name in _PEDICLE_ANGLES_DEG]
+    angle = np.radians(np.interp(usual_index(level), known, list(_PEDICLE_ANGLES_DEG.values())))
+    axis, outwards = np.array([-np.sin(angle), -np.cos(angle), 0]), np.array([np.cos(angle), -np.sin(angle), 0])
+    radii = radii_mm(section(surface, canal, _LEFT, _BACK))
+    wall = (np.where(radii < 2 * np.median(radii), radii, 0)[:, None] * RAYS) @ np.array([_LEFT, _BACK])
+    start = canal + wall[(wall @ outwards).argmax()] + _INTO_PEDICLE_MM * outwards
+    if not (found := narrowest(surface, start, axis, _UP, np.arange(-3, 3.1))):
+        return {}
+    centre, outline = found
+    if np.isnan(entry := entry_of(surface, centre, axis, _UP)).any():
+        return {}
+    places = {}
+    for side, mirror in (("L", 1), ("R", (-1, 1, 1))):
+        points = surface[0] * mirror
+        gaps_mm = np.linalg.norm(points[:, None] - outline[::2], axis=2)
+        places[f"{side}PED"] = softmax(-0.5 * (gaps_mm.T / _RING_MM) ** 2).mean(axis=0)
+        places[f"{side}ENT"] = softmax(-0.5 * (np.linalg.norm(points - entry, axis=1) / _RING_MM) ** 2)
+    return places

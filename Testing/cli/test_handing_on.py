@@ -8,6 +8,7 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+import trimesh
 from PIL import Image
 
 from support.mask_slips import SLIPS, relabelled
@@ -15,6 +16,7 @@ from support.scan_files import write_dicom_series
 from vertebra_mrf import Localization, axial_slice, read_label_map, read_landmarks, read_volume, write_volume
 from vertebra_mrf.cli.main import main
 from vertebra_mrf.files.images import to_sitk
+from vertebra_mrf.files.ownership import holds_other_work
 from vertebra_mrf.geometry.blobs import thinned
 
 
@@ -161,3 +163,26 @@ def test_each_level_gets_a_mask_under_totalsegmentators_name(tmp_path):
     np.testing.assert_array_equal(one.affine, nibabel.load("ct.nii").affine)
     np.testing.assert_array_equal(read_label_map("masks").voxels_kji.T, ids.get_fdata())
     assert run("segment ct.nii --landmarks ct.mrk.json -o all.dcm") == 2
+
+
+def test_parts_points_surfaces_and_dicom_show_the_same_vertebrae(tmp_path):
+    highdicom = pytest.importorskip("highdicom")
+    outputs = "-o all.dcm --parts parts.seg.nrrd --points points.mrk.json --meshes meshes"
+    assert run(f"segment dicom --landmarks ct.mrk.json {outputs}") == 0
+    assert not any(map(holds_other_work, ("all.dcm", "points.mrk.json", "meshes/L3.stl")))
+    parts, seg = sitk.ReadImage("parts.seg.nrrd"), highdicom.seg.segread("all.dcm")
+    names = {parts.GetMetaData(key) for key in parts.GetMetaDataKeys() if key.endswith("_Name")}
+    assert names >= {"L3 body", "L3 arch", "L3 disc", "L3 canal"}
+    bone, volume = np.isin(sitk.GetArrayViewFromImage(parts), (22, 122)), seg.get_volume(combine_segments=True)
+    (number,) = seg.get_segment_numbers(segment_label="L3")
+    centre_lps = volume.map_indices_to_reference(np.argwhere(volume.array == number)).mean(axis=0)
+    expected_lps = parts.TransformContinuousIndexToPhysicalPoint(np.argwhere(bone).mean(axis=0)[::-1].tolist())
+    np.testing.assert_allclose(centre_lps, expected_lps, atol=0.01)
+
+    meshes = {path.name: trimesh.load(path) for path in tmp_path.glob("meshes/*")}
+    assert set(meshes) == {"L2.stl", "L3.stl", "L4.stl"}
+    assert all(mesh.is_volume and mesh.body_count == 1 for mesh in meshes.values())  # closed, and facing outwards
+    assert meshes["L3.stl"].volume == pytest.approx(bone.sum() * np.prod(parts.GetSpacing()), rel=0.1)
+    np.testing.assert_allclose(meshes["L3.stl"].center_mass, centre_lps, atol=1.5)
+    pedicle_lps = read_landmarks("points.mrk.json").points_lps["L3-LPED"]
+    assert parts[parts.TransformPhysicalPointToIndex(pedicle_lps.tolist())] in (22, 122)

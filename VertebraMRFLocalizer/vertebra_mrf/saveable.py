@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import vertebra_mrf  # the formats lie above the results, so they are reached only when called
 
@@ -16,9 +16,10 @@ class Saveable:
         self: Any,
         path: str | os.PathLike[str],
         *,
+        what: Literal["masks", "parts", "meshes"] = "masks",
         image: str | os.PathLike[str] | sitk.Image | vertebra_mrf.Volume | None = None,
         series: str | None = None,
         overwrite: bool = False,
     ) -> None:
         """Write this result in the format that the path's suffix names, as `vertebra_mrf.save` describes."""
-        vertebra_mrf.save(self, path, image=image, series=series, overwrite=overwrite)
+        vertebra_mrf.save(self, path, what=what, image=image, series=series, overwrite=overwrite)

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.api.checking import checked
@@ -21,6 +22,8 @@ from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
 from vertebra_mrf.segmentation.writing import (
     encode_level_masks,
+    encode_meshes,
+    encode_parts,
     encode_seeds,
     encode_segmentation,
 )
@@ -32,6 +35,7 @@ def save(
     result: Localization | Segmentation | Seeds | Measurements | AxialSlice,
     path: PathLike,
     *,
+    what: Literal["masks", "parts", "meshes"] = "masks",
     image: ImageSource | None = None,
     series: str | None = None,
     overwrite: bool = False,
@@ -47,6 +51,8 @@ def save(
         (measurements), or .png or .jpg (picture). For a `Segmentation`: .seg.nrrd, .nii.gz, .nii, .dcm, or a folder
         for one file per level. For `Measurements`: .csv. For `Seeds`: a folder. For an `AxialSlice`: .nii.gz, .nrrd,
         .png, .dcm or .json. Missing folders are made.
+    what : {"masks", "parts", "meshes"}, optional
+        Which side of a `Segmentation`. Parts go into one file, and meshes into a folder, as STL.
     image : path, SimpleITK.Image or Volume, optional
         The result's scan. A picture, centroids and a DICOM segmentation need it, and a report or table gets its
         densities from it.
@@ -71,15 +77,20 @@ def save(
     path = Path(path)
     if isinstance(image, str | os.PathLike) and not path.is_dir():
         check_outputs([path], [image], overwrite=True)
+    if what not in (("masks", "parts", "meshes") if isinstance(result, Segmentation) else ("masks",)):
+        raise InputError(f"A {type(result).__name__} has no '{what}'; a Segmentation has masks, parts and meshes.")
     match result:
         case Seeds():
             check_folder_name(path, "Seeds")
             outputs = encode_seeds(path, result)
-        case Segmentation() if path.is_dir() or not path.suffix:
+        case Segmentation() if what == "meshes":
+            check_folder_name(path, "Meshes")
+            outputs = encode_meshes(path, result)
+        case Segmentation() if what == "masks" and (path.is_dir() or not path.suffix):
             outputs = encode_level_masks(path, result)
         case Segmentation():
             scan = read_volume(image, series=series) if image is not None and suffix_of(path, (".dcm",)) else None
-            outputs = {path: encode_segmentation(path, result, scan)}
+            outputs = {path: (encode_parts if what == "parts" else encode_segmentation)(path, result, scan)}
         case AxialSlice():
             outputs = {path: encode_slice(path, result)}
         case Measurements():

@@ -9,6 +9,8 @@ from pathlib import Path
 _SEAL = re.compile(rb"vertebra-mrf seal ([0-9a-f]{32})")
 _GZIP_FLAGS, _GZIP_HEADER_BYTES, _GZIP_HAS_COMMENT = 3, 10, 0x10
 _PNG_END_BYTES = 12
+SEAL_BYTES = 50
+"""A binary STL file leaves so many free at the start of its header."""
 
 
 def digest(data: bytes) -> str:
@@ -43,6 +45,8 @@ def with_seal(path: Path, data: bytes) -> dict[Path, bytes]:
     The files to write. A format without comments, as CSV is, gets its seal in a hidden file beside it.
     """
     suffix = path.suffix.lower()
+    if suffix == ".stl":
+        return {path: _seal_of(data[SEAL_BYTES:]) + data[SEAL_BYTES:]}
     if suffix not in _COMMENTS:
         return {path: data, _beside(path): _seal_of(data)}
     if suffix == ".gz":
@@ -53,6 +57,8 @@ def with_seal(path: Path, data: bytes) -> dict[Path, bytes]:
 
 def is_sealed(path: Path, data: bytes) -> bool:
     """Whether these contents of a file are, to the byte, what `with_seal` gave."""
+    if path.suffix.lower() == ".stl":
+        return data[:SEAL_BYTES] == _seal_of(data[SEAL_BYTES:])
     if path.suffix.lower() not in _COMMENTS:
         return _beside(path).is_file() and _beside(path).read_bytes() == _seal_of(data)
     wrap = _COMMENTS[path.suffix.lower()][1]

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
-from vertebra_mrf.anatomy.parts import FEMUR_IDS, FEMUR_TERM, HIP_IDS, HIP_TERM, MaskSegment
+from vertebra_mrf.anatomy.parts import FEMUR_IDS, FEMUR_TERM, HIP_IDS, HIP_TERM, PART_TABLE, MaskSegment
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, encode_text
 from vertebra_mrf.files.dicom_seg import encode_dicom_seg
 from vertebra_mrf.files.images import encode_volume, suffix_of
 from vertebra_mrf.files.markups import SCHEMA
 from vertebra_mrf.files.ownership import OBSOLETE, Output
+from vertebra_mrf.files.stl import encode_stl
 from vertebra_mrf.files.totalsegmentator import structure_name
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, VertebraSeed
@@ -50,6 +51,12 @@ def encode_label_map(path: PathLike, labels: Volume, doubts: Mapping[str, Sequen
     return _encode_labels(path, labels, _present(segments, labels))
 
 
+def encode_parts(path: PathLike, segmentation: Segmentation, scan: Volume | None = None) -> Output:
+    """As `encode_segmentation`, with each level's body, arch, disc and canal."""
+    segments = [mask_segment(v.level, part, v.review_reasons) for v in segmentation.vertebrae for part in PART_TABLE]
+    return _encode_labels(path, segmentation.parts, _present(segments, segmentation.parts), scan)
+
+
 def encode_level_masks(folder: PathLike, segmentation: Segmentation) -> dict[Path, Output]:
     """A mask of 0 and 1 for each level, under TotalSegmentator's name for it."""
     labels = segmentation.labels
@@ -63,6 +70,14 @@ def encode_level_masks(folder: PathLike, segmentation: Segmentation) -> dict[Pat
 
     paths = (Path(folder, f"{structure_name(level)}.nii.gz") for level in LEVELS)
     return dict(zip(paths, thread_map(encode, LEVELS), strict=True))
+
+
+def encode_meshes(folder: PathLike, segmentation: Segmentation) -> dict[Path, Output]:
+    """An STL file for each level."""
+    meshes = segmentation.meshes
+    return {
+        Path(folder, f"{level}.stl"): encode_stl(*meshes[level]) if level in meshes else OBSOLETE for level in LEVELS
+    }
 
 
 def encode_seeds(folder: PathLike, seeds: Seeds) -> dict[Path, Output]:

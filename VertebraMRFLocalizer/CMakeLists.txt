@@ -95,6 +95,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/cohort/__init__.py
   vertebra_mrf/cohort/cluster.py
   vertebra_mrf/cohort/decisions.py
+  vertebra_mrf/cohort/describing.py
   vertebra_mrf/cohort/local.py
   vertebra_mrf/cohort/page.py
   vertebra_mrf/cohort/records.py
@@ -178,6 +179,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/sections.py
   vertebra_mrf/files/seg_nrrd.py
   vertebra_mrf/files/sources.py
+  vertebra_mrf/files/stl.py
   vertebra_mrf/files/straight_picture.py
   vertebra_mrf/files/tables.py
   vertebra_mrf/files/text_headers.py
@@ -363,6 +365,12 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/Vertebra.svg
   Resources/Icons/VertebraMRFLocalizer.png
   Resources/Vertebrae.term.json
+  vertebra_mrf/cohort/web/decisions.js
+  vertebra_mrf/cohort/web/numbering.js
+  vertebra_mrf/cohort/web/page.css
+  vertebra_mrf/cohort/web/page.html
+  vertebra_mrf/cohort/web/page.js
+  vertebra_mrf/cohort/web/plot.js
   vertebra_mrf/models/spine.vmrf
   )
 

@@ -51,6 +51,9 @@ SERIES_CALLS = {
     "make_seeds": lambda image, one, **series: vertebra_mrf.make_seeds(image, one, **series),
     "measure": lambda image, one, **series: vertebra_mrf.measure(one, image, **series),
     "save": lambda image, one, **series: one.save(image / "table.csv", image=image, **series),
+    "axial_slice": lambda image, one, **series: vertebra_mrf.axial_slice(image, **series),
+    "straighten": lambda image, one, **series: vertebra_mrf.straighten(image, **series),
+    "localize_centroids": lambda image, one, **series: vertebra_mrf.localize_centroids(image, "a.json", **series),
     "read_volume": lambda image, one, **series: vertebra_mrf.read_volume(image, **series),
 }
 
@@ -58,7 +61,7 @@ SERIES_CALLS = {
 def test_every_function_that_takes_an_image_is_tried_with_a_series():
     functions = filter(inspect.isfunction, (getattr(vertebra_mrf, name) for name in vertebra_mrf.__all__))
     taking = {f.__name__ for f in functions if {"image", "source"} & set(inspect.signature(f).parameters)}
-    assert taking == set(SERIES_CALLS)
+    assert taking - {"read_label_map", "rename_levels"} == set(SERIES_CALLS)  # masks are never DICOM
 
 
 @pytest.mark.parametrize("name", SERIES_CALLS)

@@ -73,7 +73,7 @@ def test_a_scan_that_kills_its_worker_fails_alone(scans, tmp_path):
     (tmp_path / "worker.py").write_text(DYING_WORKER)
     python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{tmp_path / "worker.py"}" "$@"\n')
     python.chmod(0o755)
-    result = run_batch(scans, tmp_path / "out", workers=1, python=python)
+    result = run_batch(scans, tmp_path / "out", workers=1, python=python, findings=False)
     assert [record.status for record in result.records] == ["failed", "failed", "done", "empty"]
     assert "worker died" in result.records[1].message
 

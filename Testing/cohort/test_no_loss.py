@@ -10,15 +10,16 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from support.cohorts import remembered
 from support.limits import full_disk
 from support.small_scans import contents, drag_first_point, patient
-from vertebra_mrf.cohort import work
+from vertebra_mrf.cohort import describing, work
 from vertebra_mrf.cohort.run import run_batch
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import write_volume
 from vertebra_mrf.files.markups import read_landmarks
 
-NAMES = ("ct.mrk.json", "ct.seg.nrrd", "ct.report.json", "ct.preview.jpg", "results.csv", "index.html")
+NAMES = ("ct.mrk.json", "ct.seg.nrrd", "ct.report.json", "ct.preview.jpg", "results.csv", "scans.csv", "index.html")
 OPTIONS = st.fixed_dictionaries({"segment": st.booleans(), "series": st.sampled_from([None, "largest"])})
 
 
@@ -76,16 +77,16 @@ class Batches(RuleBasedStateMachine):
 
     @rule(name=st.sampled_from(NAMES), options=OPTIONS)
     def edit_during_a_run(self, name, options):
-        rows_of = work.rows_of
+        details_of = work.details_of
 
         def meanwhile(*arguments):
             patch.undo()
             self.edit(name)
-            return rows_of(*arguments)
+            return details_of(*arguments)
 
         self.touch_scan()
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(work, "rows_of", meanwhile)
+            patch.setattr(work, "details_of", meanwhile)
             self.run(options)
 
     @rule(name=st.sampled_from(NAMES))
@@ -117,21 +118,9 @@ class Batches(RuleBasedStateMachine):
         assert self.written <= {data for name, data in contents(self.output).items() if not name.startswith(".")}
 
 
-def remembered(function):
-    """The slow steps give the same for the same patient. Masks need not follow edits of a hundredth of a mm."""
-    results = {}
-
-    def call(volume, *arguments):
-        if (key := volume.voxels_kji[40].tobytes()) not in results:
-            results[key] = function(volume, *arguments)
-        return results[key]
-
-    return call
-
-
 def test_no_byte_that_a_user_wrote_is_lost(in_process, demo_volume, tmp_path_factory):
-    for name in ("localize", "fit_landmarks"):
-        in_process.setattr(work, name, remembered(getattr(work, name)))
+    in_process.setattr(work, "fit_landmarks", remembered(work.fit_landmarks))  # no mask follows an edit of 0.01 mm
+    in_process.setattr(describing, "straight_picture", remembered(describing.straight_picture))
     patients = [(scan, work.localize(scan)) for scan in (patient(demo_volume, n) for n in range(2))]
     run_state_machine_as_test(
         lambda: Batches(tmp_path_factory.mktemp("machine"), patients),

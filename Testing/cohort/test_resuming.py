@@ -45,9 +45,12 @@ def test_options_that_change_nothing_redo_nothing(r):
     assert contents(r) == before
 
 
-def test_adding_masks_does_not_localise_again(r, monkeypatch):
-    run_batch("A", "new")
+def test_adding_findings_or_masks_does_not_localise_again(r, monkeypatch):
+    run_batch("A", "new", findings=False)
+    assert not any(row["canal_depth_mm"] for row in read_table(Path("new/results.csv")))
     monkeypatch.setattr(work, "localize", None)
+    assert run_batch("A", "new").resumed == 0
+    assert run_batch("A", "new", findings=False).resumed == 1
     assert run_batch("A", "new", segment=True).done == 1
     assert contents(Path("new")) == contents(r)
 

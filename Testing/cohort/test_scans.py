@@ -1,6 +1,4 @@
 from support.scan_files import ramp, write_dicom_series
-from vertebra_mrf.cohort.page import encode_page
-from vertebra_mrf.cohort.records import THUMBNAIL, Record
 from vertebra_mrf.cohort.scans import RECORDS, find_scans
 from vertebra_mrf.cohort.stems import stems_of
 
@@ -27,17 +25,3 @@ def test_scans_are_found_at_any_depth_and_never_share_results(tmp_path):
     assert stems[0] == "a/ct"
     assert len(set(map(str.lower, stems))) == 6
     assert "a/x.png" in find_scans(tmp_path, pictures=True)
-
-
-def test_the_page_puts_doubt_first_and_keeps_names_as_text():
-    records = [
-        Record("<b>&#1 ?", "<b>&#1 ?", "done", digests={THUMBNAIL: ""}, confidence=0.2),
-        Record("broken", "broken", "failed", "<script>"),
-        Record("doubtful", "doubtful", "done", doubts=("L1: odd",), confidence=0.6),
-        Record("worst", "worst", "done", doubts=("L1: odd",), confidence=0.3),
-    ]
-    page = encode_page(records, "results.csv").data.decode()
-    places = [page.index(f"<h3>{name}") for name in ("worst", "doubtful", "broken", "&lt;b&gt;&amp;#1 ?")]
-    assert places == sorted(places)
-    assert 'src="%3Cb%3E%26%231%20%3F.preview.jpg"' in page
-    assert "<script" not in page

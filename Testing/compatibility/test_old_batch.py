@@ -71,7 +71,10 @@ def test_a_corrected_mask_is_set_aside_if_its_scan_was_replaced(folder, tmp_path
 def test_only_the_old_table_and_page_are_set_aside(folder):
     before, after = contents(folder / "before"), contents(folder / "results")
     assert after.keys() >= before.keys()
-    added = {name: after[name] for name in after.keys() - before.keys() - {".results.csv.seal"}}
+    added = {
+        name: after[name]
+        for name in after.keys() - before.keys() - {".results.csv.seal", "scans.csv", ".scans.csv.seal"}
+    }
     assert sorted(added.values()) == sorted([before["results.csv"], before["index.html"]]), list(added)
 
 

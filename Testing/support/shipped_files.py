@@ -9,7 +9,8 @@ CMAKE_FILE = MODULE / "CMakeLists.txt"
 
 def on_disk():
     packages = [path for name in ("VertebraMRFLocalizerLib", "vertebra_mrf") for path in (MODULE / name).rglob("*.py")]
-    resources = [path for name in ("Resources", "vertebra_mrf/models") for path in (MODULE / name).rglob("*.*")]
+    folders = ("Resources", "vertebra_mrf/models", "vertebra_mrf/cohort/web")
+    resources = [path for name in folders for path in (MODULE / name).rglob("*.*")]
     lists = {"MODULE_PYTHON_SCRIPTS": [*MODULE.glob("*.py"), *packages], "MODULE_PYTHON_RESOURCES": resources}
     return {
         name: sorted(path.relative_to(MODULE).as_posix() for path in paths if not path.name.startswith("."))

@@ -110,6 +110,12 @@ def recounted(row: list[Vertebra], adjoin: Sequence[bool], chosen: int, level: s
     return _best_names(row, [1 if on else step for on, step in zip(adjoin, _steps(row), strict=True)], chosen, level)
 
 
+def counted_places(localization: Localization) -> tuple[list[int], int]:
+    """How many levels each named vertebra lies below the first, and the number of thoracic ones that this takes."""
+    row = [vertebra for vertebra in localization.vertebrae if vertebra.level]
+    return list(accumulate(_steps(row), initial=0)), _count_of(row).thoracic
+
+
 def _steps(row: list[Vertebra]) -> list[int]:
     levels = _count_of(row).levels
     return [max(1, levels.index(b.level) - levels.index(a.level)) for a, b in pairwise(row)]

@@ -53,15 +53,16 @@ class Column:
 
     def straightened(self, localization: Localization) -> Localization:
         """The landmarks where they lie in the straightened image."""
-
-        def moved(point: tuple[float, float, float] | None) -> tuple[float, float, float] | None:
-            return point and as_point(self.to_straight(np.array(point)))
-
+        places = [(v.pose_centre_lps, *(mark.position_lps for mark in v.landmarks)) for v in localization.vertebrae]
+        points = [point for own in places for point in own if point]
+        moved = dict(zip(points, map(as_point, self.to_straight(np.reshape(points, (-1, 3)))), strict=True))
         vertebrae = tuple(
             replace(
                 vertebra,
-                landmarks=tuple(replace(mark, position_lps=moved(mark.position_lps)) for mark in vertebra.landmarks),
-                pose_centre_lps=moved(vertebra.pose_centre_lps),
+                landmarks=tuple(
+                    replace(m, position_lps=m.position_lps and moved[m.position_lps]) for m in vertebra.landmarks
+                ),
+                pose_centre_lps=vertebra.pose_centre_lps and moved[vertebra.pose_centre_lps],
             )
             for vertebra in localization.vertebrae
         )

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.centroids import encode_centroids
+from vertebra_mrf.files.hounsfield import is_ct
 from vertebra_mrf.files.markups import encode_landmarks
 from vertebra_mrf.files.ownership import Output
 from vertebra_mrf.files.report import encode_report
@@ -19,28 +21,45 @@ from vertebra_mrf.segmentation.writing import encode_segmentation
 
 @dataclass(frozen=True, eq=False)
 class ScanResult:
-    """A scan with its landmarks, and its masks if it was segmented. A `name` goes into the report."""
+    """A scan with its landmarks, and its masks and what was `measured` on them. A `name` goes into the report."""
 
     volume: Volume
     localization: Localization
     segmentation: Segmentation | None = None
     name: str | None = None
+    measured: Measurements | None = None
+
+    @cached_property
+    def is_ct(self) -> bool:
+        return is_ct(self.volume)
+
+    @cached_property
+    def doubts(self) -> dict[str, tuple[Doubt, ...]]:
+        """By level, those of landmarks and masks. That the scan ends somewhere is none: its values are withheld."""
+        pairs = [(v.level, v.review_reasons) for v in self.localization.vertebrae]
+        pairs += [(v.level, v.review_reasons) for v in self.segmentation.vertebrae] if self.segmentation else []
+        doubts: dict[str, tuple[Doubt, ...]] = {}
+        for level, reasons in pairs:
+            own = (doubt for doubt in as_doubts(reasons) if doubt.kind != "mask-cut-off")
+            doubts[level] = as_doubts((*doubts.get(level, ()), *own))
+        return doubts
 
     @cached_property
     def reviewed(self) -> Localization:
         """The landmarks with the masks' reasons for review and notes too."""
         if self.segmentation is None:
             return self.localization
-        reasons = {vertebra.level: vertebra.review_reasons for vertebra in self.segmentation.vertebrae}
         return replace(
             self.localization,
-            vertebrae=tuple(v.with_reasons(reasons.get(v.level, ())) for v in self.localization.vertebrae),
+            vertebrae=tuple(v.with_reasons(self.doubts[v.level]) for v in self.localization.vertebrae),
             notes=tuple(dict.fromkeys((*self.localization.notes, *self.segmentation.notes))),
         )
 
     @cached_property
     def measurements(self) -> Measurements:
-        return measure_landmarks(self.reviewed, self.volume)
+        if self.measured is None:
+            return measure_landmarks(self.reviewed, self.volume)
+        return replace(self.measured, review_reasons={level: self.doubts[level] for level in self.doubts if level})
 
     def outputs(
         self,
@@ -50,7 +69,6 @@ class ScanResult:
         picture: PathLike | None = None,
         masks: PathLike | None = None,
         centroids: PathLike | None = None,
-        picture_height: int = 900,
     ) -> dict[Path, Output]:
         """The contents of each file that is named. Landmarks and masks are left out if there are none."""
         outputs = {}
@@ -63,7 +81,7 @@ class ScanResult:
         if picture:
             from vertebra_mrf.files.picture import encode_picture
 
-            outputs[Path(picture)] = encode_picture(picture, self.volume, self.reviewed, height=picture_height)
+            outputs[Path(picture)] = encode_picture(picture, self.volume, self.reviewed)
         if masks and self.segmentation is not None:
             outputs[Path(masks)] = encode_segmentation(masks, self.segmentation, self.volume)
         return outputs

@@ -1,4 +1,4 @@
-"""Localise every scan under a folder, with a table and a page of thumbnails."""
+"""Localise and measure every scan under a folder, with tables and a page for review."""
 
 import argparse
 
@@ -10,6 +10,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="the results; run again to resume")
     add_shared_arguments(parser, "--model", "--series")
     parser.add_argument("--segment", action="store_true", help="also write a .seg.nrrd for each scan")
+    parser.add_argument("--no-findings", action="store_true", help="fit no surfaces: faster, but no fracture grades")
+    parser.add_argument("--decisions", metavar="FILE", help="apply the decisions that the page downloaded")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--workers", type=int, metavar="N", help="local processes (default: the cores, up to 4)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
@@ -24,6 +26,8 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.output,
             model=arguments.model,
             segment=arguments.segment,
+            findings=not arguments.no_findings,
+            decisions=arguments.decisions,
             series=arguments.series,
             workers=arguments.workers,
             scheduler=arguments.scheduler,

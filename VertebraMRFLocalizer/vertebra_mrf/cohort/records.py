@@ -46,6 +46,7 @@ class Job(_Message):
     model: str | None
     series: str | None
     segment: bool
+    findings: bool
     signature: str
 
     @property
@@ -74,7 +75,8 @@ class Record(_Message):
 
     `doubts` has a line per reason for review, and `confidence` is the lowest of any vertebra or name.
     `digests` has each result's by suffix, `voxels` the scan's, and `placed_on` that of the voxels on which the
-    landmarks were placed. `findings` are about the patient. `decision` is a reviewer's, and is not stored here.
+    landmarks were placed. `findings` are about the patient, and complete only if surfaces were `fitted`.
+    `decision` is a reviewer's, and is not stored here.
     """
 
     name: str
@@ -93,12 +95,22 @@ class Record(_Message):
     parts: tuple[str, ...] = ()
     voxels: str = ""
     findings: tuple[str, ...] = ()
+    fitted: bool = False
     decision: str = ""
 
     @property
     def needs_review(self) -> bool:
         """Whether it has doubts or no result, and nobody has decided on it."""
         return (bool(self.doubts) or self.status != "done") and not self.decision
+
+
+@dataclass(frozen=True)
+class Details:
+    """A scan's rows of the tables, and what the page needs. They wait on the disk, so memory does not grow."""
+
+    rows: list[Row] = field(default_factory=list)
+    summary: Row = field(default_factory=dict)
+    page: dict[str, Any] = field(default_factory=dict)
 
 
 def digest_of(path: Path) -> str:
@@ -110,9 +122,8 @@ def record_path(output: Path, stem: str) -> Path:
     return Path(output, RECORDS, f"{digest(os.fsencode(stem))}.json")
 
 
-def encode_record(record: Record, rows: list[Row]) -> Output:
-    """Encode a record with the scan's rows of the table, which wait on the disk until that is written."""
-    return Output(json.dumps({"version": _VERSION, **asdict(record), "rows": rows}).encode(), computed=False)
+def encode_record(record: Record, details: Details) -> Output:
+    return Output(json.dumps({"version": _VERSION, **asdict(record), **vars(details)}).encode(), computed=False)
 
 
 def load_record(output: Path, stem: str) -> Record | None:
@@ -136,8 +147,10 @@ def _load(path: Path, output: Path) -> Record | None:
         return None
 
 
-def load_rows(output: Path, stem: str) -> list[Row]:
-    return json.loads(record_path(output, stem).read_bytes())["rows"]
+def load_details(output: Path, record: Record) -> Details:
+    """A failure has none: what lies on the disk is an earlier run's."""
+    stored = {} if record.status == "failed" else json.loads(record_path(output, record.stem).read_bytes())
+    return Details(**{each.name: stored[each.name] for each in fields(Details) if each.name in stored})
 
 
 def _fields_of(kind: type, stored: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,8 @@ def is_finished(job: Job, record: Record) -> bool:
     """Whether the record's results are all there and all that is asked. A user's version of one stands for it."""
     if not has_same_landmarks(job, record) or (job.segment and not record.segmented):
         return False
+    if job.findings and not record.fitted:
+        return False
     return all(job.digest_of(end) == old or holds_other_work(job.path(end)) for end, old in record.digests.items())
 
 

@@ -1,4 +1,4 @@
-"""Localising every scan under a folder."""
+"""Localising and measuring every scan under a folder."""
 
 import os
 import sys
@@ -8,13 +8,15 @@ from pathlib import Path
 
 from vertebra_mrf import __version__
 from vertebra_mrf.cohort.cluster import run_on_cluster
+from vertebra_mrf.cohort.decisions import apply_decisions, read_decisions
 from vertebra_mrf.cohort.local import run_locally
 from vertebra_mrf.cohort.page import encode_page
 from vertebra_mrf.cohort.records import Job, Record, load_record
 from vertebra_mrf.cohort.resuming import is_finished
+from vertebra_mrf.cohort.review import with_decision
 from vertebra_mrf.cohort.scans import RECORDS, find_scans, fingerprint
 from vertebra_mrf.cohort.stems import stems_of
-from vertebra_mrf.cohort.table import encode_table
+from vertebra_mrf.cohort.table import encode_level_table, encode_scan_table
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, check_writable, remove_unfinished
 from vertebra_mrf.files.images import has_series
@@ -34,17 +36,22 @@ class BatchResult:
     ----------
     records : tuple
         One for each scan, in order of name. Each has a ``name``, a ``status`` (``"done"``, ``"empty"`` or
-        ``"failed"``), a ``message``, the ``levels`` found, and ``doubts``, a line for each reason for review.
+        ``"failed"``), a ``message``, the ``levels`` found, a line for each of the patient's ``findings`` and
+        of the tool's own ``doubts``, a reviewer's ``decision``, and whether it still ``needs_review``.
     resumed : int
         How many of them were kept from an earlier run.
-    table_path, page_path : Path
-        The files results.csv and index.html.
+    table_path, scans_path, page_path : Path
+        The files results.csv (a row for each vertebra), scans.csv (a row for each scan) and index.html.
+    notes : tuple of str
+        A line for each decision that could not be applied.
     """
 
     records: tuple[Record, ...]
     resumed: int
     table_path: Path
     page_path: Path
+    scans_path: Path
+    notes: tuple[str, ...] = ()
 
     @property
     def done(self) -> int:
@@ -63,14 +70,19 @@ class BatchResult:
 
     def text(self) -> str:
         """List each failure with its cause, then the counts."""
-        doubtful = sum(bool(record.doubts) for record in self.records)
+        done = [record for record in self.records if record.status == "done" and record.decision != "rejected"]
+        doubtful, abnormal = sum(record.needs_review for record in done), sum(bool(record.findings) for record in done)
+        rejected = sum(record.decision == "rejected" for record in self.records)
         lines = [f"Failed: {record.name}: {record.message}" for record in self.records if record.status == "failed"]
+        lines += self.notes
         lines.append(
             f"Scans: {len(self.records)}. With landmarks: {self.done} ({doubtful} to review). "
+            f"With findings: {abnormal}. "
             f"No vertebra found: {self.empty}. Failed: {self.failed}."
+            + (f" Rejected: {rejected}." if rejected else "")
             + (f" Kept from an earlier run: {self.resumed}." if self.resumed else "")
         )
-        return "\n".join([*lines, f"Table: {self.table_path}", f"Page: {self.page_path}"])
+        return "\n".join([*lines, f"Tables: {self.scans_path}, {self.table_path}", f"Page: {self.page_path}"])
 
     def _count(self, status: str) -> int:
         return sum(record.status == status for record in self.records)
@@ -82,24 +94,30 @@ def run_batch(
     *,
     model: PathLike | None = None,
     segment: bool = False,
+    findings: bool = True,
+    decisions: PathLike | None = None,
     series: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     python: PathLike | None = None,
     progress: Progress = silent,
 ) -> BatchResult:
-    """Localise every scan under a folder. Calling it again resumes, and tries the failures anew.
+    """Localise and measure every scan under a folder. Calling it again resumes, and tries the failures anew.
 
     Parameters
     ----------
     folder : path
         Searched at any depth for image files, zips and DICOM folders.
     output : path
-        The folder for each scan's landmarks, report and thumbnail, and for results.csv and index.html.
+        The folder for each scan's landmarks, report and picture, and for the two tables and index.html.
     model : path, optional
         A model's file; the bundled one by default.
     segment : bool, optional
         Also write each scan's masks.
+    findings : bool, optional
+        Fit surfaces, which fracture grades, pedicles and the canal need. Without, only the landmarks are measured.
+    decisions : path, optional
+        A reviewer's file from the page, to apply first.
     series : str, optional
         Which series of each DICOM source, usually ``"largest"``.
     workers : int, optional
@@ -126,13 +144,15 @@ def run_batch(
     """
     if workers is not None and workers < 1:
         raise InputError(f"There cannot be {workers} workers; give 1 or more.")
-    table_path, page_path = Path(output, "results.csv"), Path(output, "index.html")
+    table_path, scans_path, page_path = (Path(output, name) for name in ("results.csv", "scans.csv", "index.html"))
+    entries = read_decisions(decisions) if decisions else []
     progress(0.0, "Looking for scans")
     try:
-        jobs = {job.name: job for job in _plan(Path(folder), Path(output), model, segment, series)}
+        jobs = {job.name: job for job in _plan(Path(folder), Path(output), model, segment, findings, series)}
         Path(output, RECORDS).mkdir(parents=True, exist_ok=True)
         for place in {Path(output), Path(output, RECORDS), *(job.path(".").parent for job in jobs.values())}:
             remove_unfinished(place)
+        notes = apply_decisions(entries, jobs)
         earlier = ((job, load_record(Path(output), job.stem)) for job in jobs.values())
         records = {job.name: record for job, record in earlier if record and is_finished(job, record)}
         todo = [job for name, job in jobs.items() if name not in records]
@@ -148,15 +168,17 @@ def run_batch(
             if record:
                 records[record.name] = record
             progress(len(records) / len(jobs), f"{len(records)} of {len(jobs)} scans")
-    ordered = tuple(records[name] for name in jobs)
+    ordered = tuple(with_decision(Path(output), records.pop(name)) for name in jobs)
     # One by one, and the page first: Windows locks a table that is open in Excel.
-    write_outputs({page_path: encode_page(ordered, table_path.name)}, "set aside")
-    write_outputs({table_path: encode_table(Path(output), ordered)}, "set aside")
+    for path, encode in ((page_path, encode_page), (scans_path, encode_scan_table), (table_path, encode_level_table)):
+        write_outputs({path: encode(Path(output), ordered)}, "set aside")
     progress(1.0, "Done")
-    return BatchResult(ordered, len(jobs) - len(todo), table_path, page_path)
+    return BatchResult(ordered, len(jobs) - len(todo), table_path, page_path, scans_path, tuple(notes))
 
 
-def _plan(folder: Path, output: Path, model: PathLike | None, segment: bool, series: str | None) -> list[Job]:
+def _plan(
+    folder: Path, output: Path, model: PathLike | None, segment: bool, findings: bool, series: str | None
+) -> list[Job]:
     if not folder.is_dir():
         raise InputError(f"'{folder}' is not a folder; give the folder that holds the scans.")
     if folder.resolve() == output.resolve():
@@ -179,6 +201,7 @@ def _plan(folder: Path, output: Path, model: PathLike | None, segment: bool, ser
             None if model is None else str(Path(model).absolute()),
             series if has_series(folder / parts[0]) else None,
             segment,
+            findings,
             signature=digest(ascii((settings, parts, fingerprint(folder / part for part in parts))).encode()),
         )
         for parts, stem in zip(scans.values(), stems_of(list(scans), output), strict=True)

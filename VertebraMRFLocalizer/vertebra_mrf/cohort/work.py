@@ -1,6 +1,5 @@
 """One scan's work, which is the same on a local process and on a cluster."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from vertebra_mrf.api.checking import checked
 from vertebra_mrf.api.exporting import ScanResult
 from vertebra_mrf.api.fitting import fit_landmarks
 from vertebra_mrf.api.localizing import localize
+from vertebra_mrf.cohort.describing import details_of, picture_of, record_of
 from vertebra_mrf.cohort.records import (
     LANDMARKS,
     REPORT,
@@ -26,7 +26,6 @@ from vertebra_mrf.cohort.records import (
 )
 from vertebra_mrf.cohort.resuming import has_same_landmarks, own_digests
 from vertebra_mrf.cohort.scans import fingerprint
-from vertebra_mrf.cohort.table import rows_of
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.images import read_volume
 from vertebra_mrf.files.markups import decode_landmarks, encode_landmarks, read_landmarks
@@ -35,7 +34,6 @@ from vertebra_mrf.files.seals import digest
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.methods.model import Model, load_model
 
-_THUMBNAIL_HEIGHT = 480
 _SAME_POINTS_MM = 2.0  # two models differ by less, and two scans or two counts of levels by far more
 
 
@@ -44,7 +42,7 @@ def process(job: Job) -> Record:
     try:
         model = _model(job.model, fingerprint([Path(job.model)]) if job.model else "")
         paths = tuple(Path(job.folder, part) for part in job.parts)
-        volume = read_volume(paths if len(paths) > 1 else paths[0], series=job.series)
+        volume = read_volume(paths, series=job.series)
         try:
             return _process(job, volume, model)
         except OtherWorkError:  # the landmarks were corrected meanwhile, so the results must follow those
@@ -78,18 +76,14 @@ def _process(job: Job, volume: Volume, model: Model) -> Record:
 
     # A mask of ours must not fall behind its landmarks, even if this run did not ask for one.
     segment = job.segment or _is_own(job.path(SEGMENTATION), ours)
-    result, failures = ScanResult(volume, found, name=job.name), []
-    if segment and found.vertebrae:
-        try:
-            result = replace(result, segmentation=fit_landmarks(volume, found, model).segmentation())
-        except InputError as error:  # the landmarks are still worth having
-            failures.append(f"Not segmented: {error}")
+    result, failures = _measured(job, ScanResult(volume, found, name=job.name), model, segment)
+    picture = picture_of(result)
     outputs |= result.outputs(
         report=job.path(REPORT),
-        picture=job.path(THUMBNAIL),
-        masks=job.path(SEGMENTATION),
-        picture_height=_THUMBNAIL_HEIGHT,
+        picture=None if picture else job.path(THUMBNAIL),
+        masks=job.path(SEGMENTATION) if segment else None,
     )
+    outputs |= {job.path(THUMBNAIL): picture.encoded(THUMBNAIL)} if picture else {}
 
     digests = {LANDMARKS: landmarks_digest} if edited or found.vertebrae else {}
     for suffix in (LANDMARKS, SEGMENTATION, REPORT, THUMBNAIL):
@@ -102,12 +96,23 @@ def _process(job: Job, volume: Volume, model: Model) -> Record:
     for suffix in {LANDMARKS, SEGMENTATION} - set(digests):
         if is_another_scan or _is_own(job.path(suffix), ours):
             outputs[job.path(suffix)] = OBSOLETE
-    record = _summary(job, result.reviewed, failures)
-    record = replace(
-        record, edited=edited, digests=digests, segmented=segment, placed_on=placed_on, voxels=_voxels_digest(volume)
-    )
-    _save(job, outputs, record, encode_record(record, rows_of(record, result)), ours)
+    record = replace(record_of(job, result, failures), edited=edited, digests=digests, placed_on=placed_on)
+    record = replace(record, segmented=segment, fitted=segment or job.findings, voxels=_voxels_digest(volume))
+    _save(job, outputs, record, encode_record(record, details_of(result, picture)), ours)
     return record
+
+
+def _measured(job: Job, result: ScanResult, model: Model, segment: bool) -> tuple[ScanResult, list[str]]:
+    """With surfaces and their findings, or with the reason why not. Other images and anatomy have none to give."""
+    found = result.localization
+    has_findings = job.findings and result.is_ct and any(vertebra.level for vertebra in found.vertebrae)
+    if not found.vertebrae or not (segment or has_findings):
+        return result, []
+    try:
+        fitted = fit_landmarks(result.volume, found, model)
+    except InputError as error:  # the landmarks are still worth having
+        return result, [f"Not segmented: {error}"]
+    return replace(result, segmentation=fitted.segmentation(), measured=fitted.measurements()), []
 
 
 def _corrected(job: Job, volume: Volume, old: Record | None) -> tuple[Localization, str]:
@@ -149,22 +154,3 @@ def _voxels_digest(volume: Volume) -> str:
     """The same for one scan in any format."""
     sample = volume.voxels_kji[::3, ::7, ::7].astype("<f4")
     return digest(sample.tobytes() + (volume.ijk_to_lps.round(1) + 0.0).tobytes())
-
-
-def _summary(job: Job, found: Localization, failures: list[str]) -> Record:
-    levels_of = defaultdict(list)
-    for vertebra in found.vertebrae:
-        for reason in vertebra.review_reasons:
-            levels_of[reason].append(vertebra.level or "Landmarks")
-    return Record(
-        job.name,
-        job.stem,
-        "done" if found.vertebrae else "empty",
-        " ".join(found.notes),
-        levels=tuple(vertebra.level for vertebra in found.vertebrae if vertebra.level),
-        doubts=(*(f"{', '.join(levels)}: {reason}" for reason, levels in levels_of.items()), *failures),
-        confidence=round(float(min((min(v.confidence, v.level_confidence) for v in found.vertebrae), default=1)), 3),
-        signature=job.signature,
-        series=job.series,
-        parts=job.parts,
-    )

@@ -3,11 +3,11 @@
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.anatomy.levels import level_colour
@@ -20,7 +20,8 @@ from vertebra_mrf.geometry.volume import Volume
 _MOST_ROWS, _FINEST_MM = 1300, 0.4
 _SIDE_MM, _FRONT_MM, _RIBS_MM = (-42.0, 82.0), (-42.0, 42.0), (-115.0, 115.0)
 _BEHIND_MM = (10.0, 75.0)  # the ribs' necks and angles, without the bodies and the aorta
-_RIB_STEPS_MM = (1.25, 2.5, 1.25)
+_RIB_STEPS_MM = (1.25, 2.0, 1.25)
+_RIM_STEPS = 8
 _BONE_HU, _RIBS_HU = (-200.0, 900.0), (0.0, 1000.0)
 _TEXT_PIXELS, _GAP_PIXELS = 20, 6
 _BACKGROUND, _TEXT, _ALERT, _REGION = (16, 16, 20), (225, 225, 230), (255, 110, 110), (255, 255, 255)
@@ -53,7 +54,7 @@ class StraightPicture:
     rows: dict[str, float]
 
     def encoded(self, path: PathLike) -> Output:
-        stream, kind = io.BytesIO(), "PNG" if Path(path).suffix.lower() == ".png" else "JPEG"
+        stream, kind = io.BytesIO(), "PNG" if str(path).lower().endswith(".png") else "JPEG"
         self.image.save(stream, kind, quality=85, subsampling=0, compress_level=3)
         return Output(stream.getvalue())
 
@@ -101,7 +102,7 @@ def _section(
     pixels = np.repeat(_grey(plane.voxels_kji, _BONE_HU).reshape(*shape, 1), 3, axis=2)
     if labels is not None:
         ids = column.resample(labels, pixel_mm, across_mm=across_mm, depth_mm=depth_mm, nearest=True).voxels_kji
-        ids = ids.reshape(shape)
+        ids = _rounded(ids.reshape(shape), 0.35 * labels.spacing_mm.max() / pixel_mm)
         palette = np.array([_colour(LEVELS_BY_ID.get(label, "")) for label in range(256)], np.uint8)
         edge = _edge(ids)
         pixels[edge] = palette[ids[edge]]
@@ -118,9 +119,13 @@ def _section(
 
 def _ribs(column: Column, volume: Volume, pixel_mm: float, height: int) -> Image.Image:
     slab = column.resample(volume, _RIB_STEPS_MM, across_mm=_RIBS_MM, depth_mm=_BEHIND_MM)
-    brightest = Image.fromarray(_grey(slab.voxels_kji.max(axis=1), _RIBS_HU)[::-1])
-    size = round((_RIBS_MM[1] - _RIBS_MM[0]) / pixel_mm), height
-    return brightest.resize(size, Image.Resampling.BICUBIC).convert("RGB")
+    brightest = slab.voxels_kji.max(axis=1)
+    seen = np.flatnonzero((brightest > _RIBS_HU[0]).any(axis=0))  # a narrow field leaves the room to the other views
+    kept = slice(max(seen[0] - _RIM_STEPS, 0), seen[-1] + _RIM_STEPS) if len(seen) else slice(None)
+    image = Image.fromarray(_grey(brightest[::-1, kept], _RIBS_HU))
+    return image.resize((round(image.width * _RIB_STEPS_MM[0] / pixel_mm), height), Image.Resampling.BICUBIC).convert(
+        "RGB"
+    )
 
 
 def _laid_out(
@@ -130,7 +135,8 @@ def _laid_out(
     name_width = round(font.getlength("T12? "))
     widths = [font.getlength(f"{caption.text}  {caption.alert}".strip()) for caption in captions.values()]
     left = _GAP_PIXELS + name_width + round(max(widths, default=0)) + _GAP_PIXELS
-    image = Image.new("RGB", (left + sum(p.width + _GAP_PIXELS for p in panels), panels[0].height), _BACKGROUND)
+    width = left + sum(panel.width + _GAP_PIXELS for panel in panels) + round(font.getlength("T12 "))
+    image = Image.new("RGB", (width, panels[0].height), _BACKGROUND)
     draw = ImageDraw.Draw(image)
 
     def write(x: float, y: float, text: str, colour: tuple[int, ...], anchor: str = "lm") -> None:
@@ -146,8 +152,18 @@ def _laid_out(
         write(_GAP_PIXELS, row, level + "?" * (level in marked), _colour(level))
         write(x, row, caption.text, _TEXT)
         write(x + font.getlength(f"{caption.text}  ".lstrip()), row, caption.alert, _ALERT)
-        write(image.width - 2 * _GAP_PIXELS, row, level, _colour(level), "rm")
+        write(left, row, level, _colour(level))
     return image
+
+
+def _rounded(ids: np.ndarray, sigma: float) -> np.ndarray:
+    """Without the stairs of thick slices, which would hide an endplate's shape."""
+    rounded, rim = np.zeros_like(ids), int(3 * sigma) + 1
+    for label, box in enumerate(ndimage.find_objects(ids), 1):
+        if box:
+            box = tuple(slice(max(span.start - rim, 0), span.stop + rim) for span in box)
+            rounded[box][ndimage.gaussian_filter((ids[box] == label).astype(np.float32), sigma) > 0.5] = label
+    return rounded
 
 
 def _edge(ids: np.ndarray) -> np.ndarray:

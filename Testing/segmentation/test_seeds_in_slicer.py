@@ -7,6 +7,7 @@ import vtk
 from vtk.util import numpy_support
 
 from support.slicer_host.core import load_volume, start_scene
+from vertebra_mrf import read_label_map, read_volume
 from vertebra_mrf.anatomy.levels import level_colour
 from vertebra_mrf.files.ownership import holds_other_work
 from vertebra_mrf.geometry.frames import flip_ras_lps
@@ -56,6 +57,32 @@ def test_masks_that_slicer_has_saved_are_no_longer_ours_to_replace(scene, phanto
         False,
         True,
     )
+
+
+def test_masks_that_slicer_has_renamed_and_cropped_are_read_on_the_scans_grid(
+    scene, phantom, phantom_written, tmp_path
+):
+    node, storage = load_segments(phantom_written / "masks.seg.nrrd"), slicer.vtkMRMLSegmentationStorageNode()
+    node.SetReferenceImageGeometryParameterFromVolumeNode(load_volume(phantom.volume_path))
+    node.GetSegmentation().GetSegment("L5").SetName("L6")
+    storage.SetCropToMinimumExtent(True)
+    scene.AddNode(storage).SetFileName(str(tmp_path / "saved.seg.nrrd"))
+    assert storage.WriteData(node)
+    before, after = phantom.read_mask(), read_label_map(tmp_path / "saved.seg.nrrd")
+    assert read_volume(tmp_path / "saved.seg.nrrd").voxels_kji.size < before.voxels_kji.size
+    np.testing.assert_array_equal(after.voxels_kji, before.voxels_kji + (before.voxels_kji == 24))
+    np.testing.assert_allclose(after.ijk_to_lps, before.ijk_to_lps, atol=1e-3)
+
+
+def test_parts_and_stl_arrive_named_and_in_place(scene, phantom_fitted, tmp_path):
+    result = phantom_fitted.segmentation()
+    result.save(tmp_path / "parts.seg.nrrd", what="parts")
+    result.save(tmp_path, what="meshes")
+    arch = load_segments(tmp_path / "parts.seg.nrrd").GetSegmentation().GetSegment("L4 arch")
+    assert (arch.GetLabelValue(), "Arch of vertebra" in arch.GetTerminology()) == (123, True)
+    surface = read(scene, tmp_path / "L4.stl", "vtkMRMLModelNode", slicer.vtkMRMLModelStorageNode())
+    centre_lps = flip_ras_lps(slicer.util.arrayFromModelPoints(surface)).mean(axis=0)
+    assert centre_lps == pytest.approx(result.meshes["L4"][0].mean(axis=0), abs=0.01)
 
 
 def test_transform_box_and_surface_arrive_in_place(scene, phantom_written, phantom_fitted):

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from support.box_spines import BOX, measured, vertebra
 from support.scan_files import voxel_centres
 from vertebra_mrf import measure
-from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra, as_point
+from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.cli import measure as command
 from vertebra_mrf.errors import InputError
@@ -18,23 +19,8 @@ from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.measurements import results
 from vertebra_mrf.measurements.geometry import Body, Segment, Spine
 from vertebra_mrf.measurements.results import COLUMNS
-from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.measurements.table import MEASUREMENT_TABLE, Quantity
 from vertebra_mrf.measurements.text import table_text
-
-BOX = {"PS": (0, 15, 12), "AS": (0, -15, 12), "PI": (0, 15, -12), "AI": (0, -15, -12)}
-BOX |= {"LT": (35, 35, 5), "RT": (-35, 35, 5)}
-
-
-def vertebra(level, centre=(0, 0, 0), turn=(0, 0, 0), world=(0, 0, 0), **changed):
-    """A box turned by degrees about x, y and z. About x, a positive turn lowers its front."""
-    own, outer = (Rotation.from_euler("xyz", angles, degrees=True) for angles in (turn, world))
-    points = {code: p and as_point(outer.apply(own.apply(p) + centre)) for code, p in (BOX | changed).items()}
-    return Vertebra(level, tuple(Landmark(code, point) for code, point in points.items()))
-
-
-def measured(*vertebrae, image=None):
-    return measure_landmarks(Localization(vertebrae), image)
 
 
 def test_a_wedged_body():

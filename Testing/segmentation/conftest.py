@@ -16,7 +16,7 @@ from vertebra_mrf.segmentation.writing import encode_seeds, encode_segmentation
 @pytest.fixture(scope="session")
 def small_model(spine_ct):
     """Its appearance model knows one masked scan, one unmasked scan and two further label maps."""
-    shapes = [spine_ct.parent / "spine-ct-extra/shapes" / f"{name}_mask.nii.gz" for name in ("verse010", "verse004")]
+    shapes = [spine_ct.parent / "spine-ct-extra/shapes" / f"{name}_mask.nii.gz" for name in ("verse010", "ts-s0001")]
     cases = [read_case(spine_ct, "verse005"), read_case(spine_ct, "msd-liver-0")]
     return replace(load_model(), appearance=train_appearance(cases, extra_shapes=shapes))
 

@@ -1,1 +1,1 @@
-"""Heights, discs, angles and density."""
+"""Measurements and findings: heights, fractures, density, pedicles, the canal and angles."""

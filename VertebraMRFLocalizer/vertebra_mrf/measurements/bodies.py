@@ -10,7 +10,7 @@ from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra
 from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.measurements.canal import canal_at
-from vertebra_mrf.measurements.density import Density, DensityRegion, density_in, density_region, without_sclerosis
+from vertebra_mrf.measurements.density import Density, DensityRegion, density_in, density_region, without_outliers
 from vertebra_mrf.measurements.fractures import HeightLoss, Heights, height_losses
 from vertebra_mrf.measurements.geometry import Body, left_of
 from vertebra_mrf.measurements.metal import Metal
@@ -89,4 +89,4 @@ def _heights(vertebra: Vertebra, solid: Solid | None, grid: Volume | None) -> He
 def _densities(ct: Volume, regions: Sequence[DensityRegion], losses: Mapping[str, HeightLoss]) -> dict[str, Density]:
     metal = Metal(ct, [region.centre_lps for region in regions])
     suspect = {level for level, loss in losses.items() if loss.is_suspect}
-    return without_sclerosis({r.level: density_in(ct, r, metal, r.level in suspect) for r in regions})
+    return without_outliers({r.level: density_in(ct, r, metal, r.level in suspect) for r in regions})

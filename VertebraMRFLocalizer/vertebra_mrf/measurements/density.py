@@ -13,15 +13,17 @@ from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.measurements.metal import Metal
 from vertebra_mrf.measurements.remarks import Remark
 
-# In radii of the region. The body is searched further out, for cement and for what its usual bone is like.
-_REACH, _STEPS = 1.4, 10
-_GRID = np.moveaxis(np.mgrid[(slice(-_REACH, _REACH, 1j * (2 * _REACH * _STEPS + 1)),) * 3], 0, -1)
-_RADII = np.linalg.norm(_GRID, axis=-1)
+# In radii of the region. More of the body is searched, for cement and for what its usual bone is like.
+_REACH, _STEPS = np.array([1.75, 1.5, 1.35]), 8
+_GRID = np.stack(np.meshgrid(*(np.arange(-n, n + 1) / _STEPS for n in np.ceil(_REACH * _STEPS)), indexing="ij"), -1)
+_REGION = np.linalg.norm(_GRID, axis=-1) <= 1
+_BODY = (np.linalg.norm(_GRID[..., :2] / _REACH[:2], axis=-1) <= 1) & (np.abs(_GRID[..., 2]) <= _REACH[2])
 _BLUR_MM = 1.3
 _CEMENT_HU, _CEMENT_MM3, _OVER_BONE_HU = 750.0, 150.0, 450.0
-_ODD_HU, _ODD_SPREADS, _HALO_MM = 60.0, 3.0, 2.0
-_LEAST_EVEN, _MOST_SPREAD_HU = 0.45, 45.0
-_SCLEROSIS_HU, _SCLEROSIS_SHARE = 50.0, 0.3
+_ODD_HU, _ODD_SHARE, _ODD_PER_NOISE, _HALO_MM = 28.0, 0.18, 1.4, 1.2
+_LEAST_EVEN = 0.4
+_CORE = np.linalg.norm(_GRID, axis=-1) <= 1.15
+_OUTLIER_HU, _OUTLIER_SHARE = 50.0, 0.3
 _PATIENT_LEVEL = "L1"
 
 
@@ -54,38 +56,38 @@ def density_in(ct: Volume, region: DensityRegion, metal: Metal, is_fractured: bo
     if metal.lies_in(region.centre_lps, region.axes, region.radii_mm):
         return Density(withheld=Remark("density-metal"), finding=Remark("metal"))
     points_lps = region.centre_lps + (_GRID * region.radii_mm) @ region.axes.T
-    values = sample(ct.crop(points_lps[:: len(_GRID) - 1, :: len(_GRID) - 1, :: len(_GRID) - 1], 1.0), points_lps)
-    inside, steps_mm = _RADII <= 1, np.maximum(region.radii_mm, 1) / _STEPS
-    if not ct.contains(points_lps[inside]).all():
+    values, steps_mm = sample(ct.crop(points_lps[_BODY], 3.0), points_lps), np.maximum(region.radii_mm, 1) / _STEPS
+    if not ct.contains(points_lps[_REGION]).all():
         return Density(withheld=Remark("density-cut-off"))
     smooth = ndimage.gaussian_filter(values, _BLUR_MM / steps_mm, truncate=2.5)
-    about = smooth[_RADII <= _REACH]
-    low, usual = np.percentile(about, (16, 50))
     least_cement_hu = _CEMENT_HU + _OVER_BONE_HU * (region_of(region.level) == "cervical")
-    if (about > least_cement_hu).sum() * steps_mm.prod() > _CEMENT_MM3:
+    if (smooth[_BODY] > least_cement_hu).sum() * steps_mm.prod() > _CEMENT_MM3:
         return Density(withheld=Remark("density-cement"), finding=Remark("cement"))
     if is_fractured:
         return Density(withheld=Remark("density-fracture"))
     if metal.streaks(region.centre_lps, region.axes, region.radii_mm):
         return Density(withheld=Remark("density-streaks"))
 
-    # Foci and cortex are brighter than the rest, so the spread is judged from the darker side.
-    odd = np.abs(smooth - usual) > max(_ODD_HU, _ODD_SPREADS * (usual - low))
-    odd = ndimage.maximum_filter(odd, 2 * np.rint(_HALO_MM / steps_mm).astype(int) + 1)
-    even = inside & ~odd
-    if even.sum() < _LEAST_EVEN * inside.sum() or smooth[even].std() > _MOST_SPREAD_HU + 0.1 * usual:
+    usual = np.median(smooth[_BODY])
+    noise_hu = np.median(np.abs(values - smooth)[_BODY])
+    odd = np.abs(smooth - usual) > np.hypot(_ODD_HU + _ODD_SHARE * abs(usual), _ODD_PER_NOISE * noise_hu)
+    odd = ndimage.maximum_filter(odd & _BODY & _CORE, 2 * np.rint(_HALO_MM / steps_mm).astype(int) + 1)
+    even = _REGION & ~odd
+    if even.sum() < _LEAST_EVEN * _REGION.sum():
         return Density(withheld=Remark("density-uneven"))
     return Density(float(values[even].mean()))
 
 
-def without_sclerosis(densities: Mapping[str, Density]) -> dict[str, Density]:
-    """A body that is dense throughout looks even, and only its neighbours give it away."""
+def without_outliers(densities: Mapping[str, Density]) -> dict[str, Density]:
+    """A body that a lesion fills looks even, and only its neighbours give it away."""
     known = {level: own.hu for level, own in densities.items() if np.isfinite(own.hu) and _is_of_trunk(level)}
     checked = dict(densities)
     for level, hu in known.items():
         near = [theirs for other, theirs in known.items() if 0 < abs(usual_index(other) - usual_index(level)) <= 2]
-        if len(near) > 1 and hu - max(near) > max(_SCLEROSIS_HU, _SCLEROSIS_SHARE * max(near)):
-            checked[level] = Density(withheld=Remark("density-sclerosis"), finding=Remark("dense-body"))
+        nearest = np.clip(hu, min(near), max(near)) if len(near) > 1 else hu
+        if abs(hu - nearest) > max(_OUTLIER_HU, _OUTLIER_SHARE * nearest):
+            finding = Remark("dense-body") if hu > nearest else None
+            checked[level] = Density(withheld=Remark("density-outlier"), finding=finding)
     return checked
 
 

@@ -22,7 +22,7 @@ WORDING = {
     "density-metal": _("No density: the vertebra holds metal."),
     "density-streaks": _("No density: metal or dense contrast agent in the same slices casts streaks."),
     "density-uneven": _("No density: too little of the body is even trabecular bone."),
-    "density-sclerosis": _("No density: the body is much denser than its neighbours."),
+    "density-outlier": _("No density: the body differs too much from its neighbours."),
     "no-sound-level": _("No density for the patient: no thoracic or lumbar body has one."),
 }
 

@@ -12,9 +12,10 @@ from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.bones import Bone, neighbours_of
 from vertebra_mrf.segmentation.labelling import label_map
 
-_SMALLEST_PIECE_MM3 = 30.0
+_SMALLEST_PIECE_MM3, _SMALLEST_RIM_MM3 = 30.0, 600.0
 _LONGEST_BRIDGE_MM = 12.0
-_DISC_MARGIN_MM = 4.0
+_DISC_MARGIN_MM = 6.0
+_BIASES_MM = (0.0, 0.7, -0.7, 100.0, -100.0)
 
 
 def segments_of(grid: Volume, bones: Sequence[Bone]) -> Volume:
@@ -31,18 +32,9 @@ def segments_of(grid: Volume, bones: Sequence[Bone]) -> Volume:
 
 def _close_tunnels(labels: Volume, bone: Bone) -> None:
     """A body that is thinner than a slice is still whole, so it gets the voxels that its middle passes through."""
-    if len(bone.marks.plates) < 2:
-        return
-    up, (ms, mi) = bone.solid.axes[:, 2], (bone.places_lps[code] for code in ("MS", "MI"))
+    up = bone.solid.axes[:, 2]
     step_mm = np.abs(up @ labels.ijk_to_lps[:3, :3]).sum()
-    if (ms - mi) @ up < 3 * step_mm:
-        lower = bone.marks.plates["I"]
-        vertices = bone.vertices_lps.copy()
-        upper = bone.marks.plates["S"]
-        heights_mm = vertices @ up
-        across = vertices - np.outer(heights_mm, up)
-        gaps_mm = heights_mm[upper] - heights_mm[lower][KDTree(across[lower]).query(across[upper])[1]]
-        vertices[upper] += np.outer(np.maximum(step_mm - gaps_mm, 0), up)
+    if (vertices := bone.marks.with_plates_apart(bone.vertices_lps, up, step_mm)) is not bone.vertices_lps:
         box = labels.crop(vertices, 0)
         box.voxels_kji[enclosed(vertices, bone.triangles, box) & (box.voxels_kji == 0)] = VERSE_IDS[bone.level]
 
@@ -62,10 +54,27 @@ def _free_disc(labels: Volume, upper: Bone, lower: Bone) -> None:
                 pairs.append(np.argwhere(touching) + np.outer(offsets, step)[:, None])
     if pairs:
         kji = np.concatenate(pairs, axis=1)
-        (depth_above, in_body), (depth_below, _) = (
+        (depth_above, body_above), (depth_below, body_below) = (
             _depths(bone, box.to_lps(own[:, ::-1])) for bone, own in zip((upper, lower), kji, strict=True)
         )
-        voxels[tuple(np.where((depth_above < depth_below)[:, None], *kji)[in_body].T)] = 0
+        options = []
+        for bias_mm in _BIASES_MM:  # taking single voxels from a thin rim can pierce it
+            options.append(voxels.copy())
+            options[-1][
+                tuple(np.where((depth_above < depth_below + bias_mm)[:, None], *kji)[body_above | body_below].T)
+            ] = 0
+            if all(_loops(options[-1] == label) <= _loops(own) for label, own in zip(ids, (above, below), strict=True)):
+                break
+        voxels[...] = min(options, key=lambda option: sum(_loops(option == label) for label in ids))
+
+
+def _loops(inside: np.ndarray) -> int:
+    """The tunnels through some voxels less their cavities, from their pieces and Euler's number."""
+    cells = [(np.pad(inside, 1), -1)]
+    for axis in range(3):
+        cells += [(np.delete(own, 0, axis) | np.delete(own, -1, axis), -sign) for own, sign in cells]
+    euler = sum(sign * np.count_nonzero(own) for own, sign in cells)
+    return ndimage.label(inside, np.ones((3, 3, 3)))[1] - euler
 
 
 def _depths(bone: Bone, points_lps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,8 +92,10 @@ def _make_one_piece(labels: Volume, bone: Bone) -> None:
     sizes_mm3 = np.bincount(pieces[pieces > 0]) * abs(np.linalg.det(box.ijk_to_lps))
     main, *others = np.argsort(-sizes_mm3)[:count]
     for piece, where in ((piece, np.argwhere(pieces == piece)) for piece in others):
-        is_large = sizes_mm3[piece] >= _SMALLEST_PIECE_MM3
-        if is_large and labels.depth_mm(box.to_lps(where[:, ::-1])).min() < 0.51 * labels.spacing_mm.max():
+        points_lps = box.to_lps(where[:, ::-1])
+        is_rim = _depths(bone, points_lps[:1])[1][0]  # joining that on would fill the disc again
+        is_large = sizes_mm3[piece] >= (_SMALLEST_RIM_MM3 if is_rim else _SMALLEST_PIECE_MM3)
+        if is_large and labels.depth_mm(points_lps).min() < 0.51 * labels.spacing_mm.max():
             continue
         if is_large and len(bridge := _bridge(box, where, pieces == main)):
             box.voxels_kji[tuple(bridge.T)] = label

@@ -18,7 +18,6 @@ from vertebra_mrf.segmentation.training_sets import Example
 _SCANS, _UNCHANGED_SCANS = 10, 2
 _MARGIN_MM, _NOISE_HU = 14.0, 70.0
 _SURFACES = 2
-_MAX_VERTICES = 600
 _FURTHER_MARROW_HU, _MOTTLE_HU, _MARROW_TO_HU = (-30.0, 220.0), 60.0, 650.0
 _MOST_BLUR_MM, _MOST_SLICE_BLUR_MM = 0.9, 1.6
 
@@ -29,7 +28,7 @@ def edge_examples(
     """Up to `count` features and targets for the edge network, given the search's fit of an example."""
     assert example.specimen is not None
     image, true_lps = lesson.pyramid.base, example.vertices_lps
-    rows_each = np.clip(count // (_SCANS * _SURFACES), 1, _MAX_VERTICES)
+    rows_each = max(count // (_SCANS * _SURFACES), 1)
     plain = shrink_ct(image, 1.0, true_lps, _MARGIN_MM)
     labels = labels_on(plain, lesson.labels)
     assert labels is not None

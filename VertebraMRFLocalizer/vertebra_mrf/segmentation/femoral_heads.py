@@ -3,20 +3,21 @@
 import numpy as np
 from scipy import ndimage
 
-from vertebra_mrf.geometry.frames import axes_from
-from vertebra_mrf.geometry.sampling import resample_box, sample_patches
+from vertebra_mrf.geometry.frames import axes_from, unit
+from vertebra_mrf.geometry.sampling import resample_box
+from vertebra_mrf.geometry.shrinking import shrink
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.bones import Bone
 
 # From the middle of the sacrum's endplate, along its left, back and up, for a sacrum of the usual width.
 _EXPECTED_MM, _USUAL_WIDTH_MM = np.array([88.0, -86.0, -68.0]), 121.0
-_SEARCH_MM, _STEP_MM = 36.0, 2.5
+_SEARCH_MM, _STEP_MM = 40.0, 2.5
 _RADII_MM = (18.0, 29.0)
 _BONE_HU = (50.0, 700.0)
-_VOTERS = 6000
-_RAYS = 400
-_ON_SPHERE_MM = 1.2
-_LEAST_SEEN, _LEAST_ON_SPHERE = 0.45, 0.45
+_EDGE_HU, _DIRECTIONS, _FULL_VOTE = 25.0, 40, 0.7
+_PEAK_SHARE, _LEAST_ROUNDNESS = 0.75, 0.58
+_IN_VIEW_MM = 5.0
+_LEAST_LEVEL = 0.97  # cosine between the line through both and the sacrum's left
 
 
 def femoral_heads(image: Volume, sacrum: Bone) -> dict[str, np.ndarray]:
@@ -29,49 +30,42 @@ def femoral_heads(image: Volume, sacrum: Bone) -> dict[str, np.ndarray]:
         if image.depth_mm(expected) > -_SEARCH_MM * scale:
             box = image.crop(expected, (_SEARCH_MM + _RADII_MM[1] + 8) * scale)
             box = Volume(box.voxels_kji.clip(*_BONE_HU).astype(np.float32), box.ijk_to_lps)
-            centre = _sphere(box, _voted_centre(box, expected, scale), scale)
-            if centre is not None and image.contains(centre):
+            centre, roundness = _voted_centre(box, expected, scale)
+            if roundness > _LEAST_ROUNDNESS and image.depth_mm(centre) > _IN_VIEW_MM:
                 heads[code] = centre
+    if len(heads) == 2 and abs(unit(heads["LFH"] - heads["RFH"]) @ left) < _LEAST_LEVEL:
+        return {}  # one of them is something else
     return heads
 
 
-def _voted_centre(image: Volume, expected_lps: np.ndarray, scale: float) -> np.ndarray:
-    """Each strong edge votes along its gradient. The head's cortex and the socket's share their centre."""
+def _voted_centre(image: Volume, expected_lps: np.ndarray, scale: float) -> tuple[np.ndarray, float]:
+    """The best centre, and the share of directions that agree with it.
+
+    Each edge votes along its gradient, as the head's cortex and the socket's share their centre.
+    A shaft or a wall gathers more votes than a sphere, but from few directions. So each direction has a limited say.
+    """
     step_mm, reach_mm = _STEP_MM * scale, np.full(3, (_SEARCH_MM + _RADII_MM[1]) * scale)
-    box = resample_box(image, expected_lps, np.eye(3), -reach_mm, reach_mm, step_mm)
-    gradients = np.stack(np.gradient(ndimage.gaussian_filter(box.voxels_kji, 0.6)), axis=-1).reshape(-1, 3)
-    strengths = np.linalg.norm(gradients, axis=1) + 1e-6
-    voters, shape = np.argpartition(-strengths, _VOTERS)[:_VOTERS], box.voxels_kji.shape
-    radii = np.arange(*_RADII_MM, _STEP_MM) / _STEP_MM
-    along = np.r_[radii, -radii - 1][:, None, None] * gradients[voters] / strengths[voters, None]
-    cells = np.rint(np.column_stack(np.unravel_index(voters, shape)) + along).astype(int).reshape(-1, 3)
-    votes = np.bincount(np.ravel_multi_index(tuple(cells.T), shape, mode="clip"), minlength=len(strengths))
+    box = resample_box(shrink(image, step_mm), expected_lps, np.eye(3), -reach_mm, reach_mm, step_mm, outside=np.nan)
+    gradients = np.stack(np.gradient(box.voxels_kji), axis=-1)
+    voters = np.nonzero(np.linalg.norm(gradients, axis=-1) > _EDGE_HU)
+    normals, radii = unit(gradients[voters]), np.arange(*_RADII_MM, _STEP_MM) / _STEP_MM
+    directions = _directions(_DIRECTIONS)
     rim = int(_RADII_MM[1] / _STEP_MM)
-    smooth = ndimage.gaussian_filter(votes.reshape(shape).astype(np.float32), 1.0)[rim:-rim, rim:-rim, rim:-rim]
-    return box.to_lps(np.array(np.unravel_index(smooth.argmax(), smooth.shape))[::-1] + rim)
+    shape = (len(directions), *(np.array(box.voxels_kji.shape) - 2 * rim))
+    votes = np.zeros(np.prod(shape), np.float32)
+    for inwards in (normals, -normals):
+        cells = np.rint(np.column_stack(voters) + radii[:, None, None] * inwards).astype(int) - rim
+        within = ((cells >= 0) & (cells < shape[1:])).all(axis=2)
+        classes = np.broadcast_to((inwards @ directions.T).argmax(axis=1), within.shape)
+        votes += np.bincount(np.ravel_multi_index((classes[within], *cells[within].T), shape), minlength=len(votes))
+    smooth = ndimage.uniform_filter(votes.reshape(shape), (1, 3, 3, 3))
+    support = ndimage.gaussian_filter(np.minimum(smooth / _FULL_VOTE, 1).mean(axis=0), 0.7)
+    peaks = ndimage.label(support >= _PEAK_SHARE * support.max())[0]
+    top = (peaks == peaks.flat[support.argmax()]) * (support - _PEAK_SHARE * support.max() + 1e-9)
+    return box.to_lps(np.array(ndimage.center_of_mass(top))[::-1] + rim), float(support.max())
 
 
-def _sphere(image: Volume, centre_lps: np.ndarray, scale: float) -> np.ndarray | None:
-    """Fit the radius at which most rays leave bone, and move the centre to suit those that do."""
-    heights = np.linspace(-1, 1, _RAYS)
-    turns = np.arange(_RAYS) * np.pi * (3 - 5**0.5)
-    rays = np.column_stack([np.sqrt(1 - heights**2) * np.cos(turns), np.sqrt(1 - heights**2) * np.sin(turns), heights])
-    radii_mm = np.arange(_RADII_MM[0] - 3, _RADII_MM[1] + 3, 0.5) * scale
-    for window_mm in (3.5, 3.0, 2.0, 2.0, 2.0):
-        offsets = (rays[:, None] * radii_mm[:, None]).reshape(-1, 3)
-        values = sample_patches(image, centre_lps[None], np.eye(3)[None], offsets, outside=np.nan).reshape(_RAYS, -1)
-        seen = ~np.isnan(values).any(axis=1)
-        if seen.mean() < _LEAST_SEEN:
-            return None
-        falls = np.maximum(-ndimage.gaussian_filter1d(values[seen], 1.5, order=1), 0) ** 0.5
-        radius_mm = radii_mm[falls.sum(axis=0).argmax()]
-        near = falls * (np.abs(radii_mm - radius_mm) <= window_mm * scale)
-        edges_mm, terms = radii_mm[near.argmax(axis=1)], np.column_stack([rays[seen], np.ones(seen.sum())])
-        weights, gaps_mm = np.minimum(near.max(axis=1), 3.0), edges_mm - radius_mm
-        for _ in range(4):
-            weighted = terms.T * weights / (1 + (gaps_mm / (_ON_SPHERE_MM * scale)) ** 2)
-            solution = np.linalg.solve(weighted @ terms + 1e-6 * np.eye(4), weighted @ edges_mm)
-            gaps_mm = edges_mm - terms @ solution
-        centre_lps = centre_lps + solution[:3]
-    on_sphere = (np.abs(gaps_mm) < _ON_SPHERE_MM * scale) & (near.max(axis=1) > 2.5)
-    return centre_lps if on_sphere.mean() >= _LEAST_ON_SPHERE else None
+def _directions(count: int) -> np.ndarray:
+    """Spread evenly, on a spiral with the golden angle."""
+    heights, turns = np.linspace(-1, 1, 2 * count + 1)[1::2], np.arange(count) * np.pi * (3 - 5**0.5)
+    return np.column_stack([np.sqrt(1 - heights**2) * np.cos(turns), np.sqrt(1 - heights**2) * np.sin(turns), heights])

@@ -19,6 +19,7 @@ from vertebra_mrf.segmentation.bones import Bone
 from vertebra_mrf.segmentation.edges import fit_edges
 from vertebra_mrf.segmentation.ends import ATLAS, AXIS, DENS_CODES, SACRUM, sacral_corners, template_name
 from vertebra_mrf.segmentation.labelling import dice
+from vertebra_mrf.segmentation.marks import marks_of
 from vertebra_mrf.segmentation.shape import Shape
 from vertebra_mrf.segmentation.texture import search, texture_pyramid
 
@@ -27,6 +28,7 @@ Landmarks = Mapping[str, np.ndarray]
 # The head may be turned, and the sacrum's curve says little about its endplate.
 _FURTHER_STARTS_RAD = {ATLAS: [(0.0, 0.0, 0.4), (0.0, 0.0, -0.4)], SACRUM: [(0.22, 0.0, 0.0), (-0.22, 0.0, 0.0)]}
 _LEAST_OF_ATLAS = 0.3
+_THINNEST_BODY_MM = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,8 @@ def fit_vertebra(
     starts = [seed.turned(turn).warped_to(held_lps) for turn in _FURTHER_STARTS_RAD.get(vertebra.level, ())]
     searched, error = search(pyramid, textures, [seed, *starts], held_lps)
     vertices, spreads_mm = fit_edges(pyramid.base, appearance.edges, searched)
+    marks = marks_of(seed.model, seed.level)
+    vertices = marks.with_plates_apart(vertices, searched.pose.axes @ marks.axes[:, 2], _THINNEST_BODY_MM)
     box, triangles = pyramid.base.crop(np.vstack([vertices, searched.vertices_lps]), 0), seed.model.topology.triangles
     inside = enclosed(vertices, triangles, box)
     agreement = dice(inside, enclosed(searched.vertices_lps, triangles, box))

@@ -15,7 +15,9 @@ from vertebra_mrf.segmentation.isthmus import entry_of, narrowest
 from vertebra_mrf.segmentation.shape import ShapeModel
 
 _LEFT, _BACK, _UP = np.eye(3)
-_BEHIND_WALL = 0.12  # of the half depth: the body's back corners lie behind the middle of its wall
+# A body's back corners lie behind the middle of its wall, most of all where the ribs join them.
+_BEHIND_WALL, _DEEPEST_WALL = {"cervical": 0.12, "thoracic": 0.25, "lumbar": 0.12, "sacral": 0.12}, 0.45
+_BESIDE_WALL = {"cervical": 1.0, "thoracic": 1.4, "lumbar": 1.1, "sacral": 1.0}
 _WIDEST = {"cervical": 1.6, "thoracic": 1.9, "lumbar": 1.7, "sacral": 1.55}  # half width over half depth
 _MIDDLE = 0.15  # of the half depth
 _FLAT = 0.7  # cosine between an endplate's normals and up
@@ -41,6 +43,22 @@ class Marks:
     places: dict[str, np.ndarray]
     facets: dict[str, np.ndarray]
 
+    def with_plates_apart(self, vertices_lps: np.ndarray, up: np.ndarray, least_mm: float) -> np.ndarray:
+        """The same array, or a copy in which the body is nowhere thinner than `least_mm`."""
+        if len(self.plates) < 2:
+            return vertices_lps
+        upper, lower = (vertices_lps[self.plates[end]] for end in "SI")
+        if (upper @ up).min() - (lower @ up).max() > least_mm:
+            return vertices_lps
+        offsets = upper[:, None] - lower
+        heights_mm = offsets @ up
+        asides = (offsets**2).sum(axis=2) - heights_mm**2
+        moved = vertices_lps.copy()
+        for end, axis, sign in (("S", 1, 1), ("I", 0, -1)):
+            gaps_mm = np.take_along_axis(heights_mm, asides.argmin(axis, keepdims=True), axis).ravel()
+            moved[self.plates[end]] += np.outer(np.maximum(least_mm - gaps_mm, 0) / 2, sign * up)
+        return moved
+
 
 @lru_cache(64)
 def marks_of(model: ShapeModel, level: str) -> Marks:
@@ -54,7 +72,8 @@ def marks_of(model: ShapeModel, level: str) -> Marks:
     half_width = min(np.abs(x[y < 0]).max(), _WIDEST[region_of(level)] * half_depth)
     behind = y - np.interp(z, (corners["PI"][2], corners["PS"][2]), (corners["PI"][1], corners["PS"][1]))
 
-    arch = topology.connected((behind > _BEHIND_WALL * half_depth) | (np.abs(x) > half_width), y.argmax())
+    height = (z - corners["PI"][2]) / (corners["PS"][2] - corners["PI"][2])
+    arch = topology.connected(_is_off_body(x / half_width, behind / half_depth, height, level), y.argmax())
     body = np.full(len(x), level == SACRUM) if level in (ATLAS, SACRUM) else ~arch
     rim = topology.smoothed(body[:, None] * 1.0)[:, 0] * ~body * (y > 0) > 0
     sides = {"L": x > 0, "R": x < 0}
@@ -87,17 +106,31 @@ def marks_of(model: ShapeModel, level: str) -> Marks:
     return Marks(pose.axes, body, sides["L"], roots, plates, places, facets)
 
 
+def _is_off_body(aside: np.ndarray, behind: np.ndarray, height: np.ndarray, level: str) -> np.ndarray:
+    """From places in half widths, in half depths behind the back wall, and in heights above the lower endplate."""
+    aside, region = np.abs(aside), region_of(level)
+    # The further out a lumbar pedicle points, the further forward it leaves the body.
+    behind = behind + (region == "lumbar") * 1.4 * np.tan(_pedicle_angle_rad(level)) * np.maximum(aside - 0.45, 0)
+    is_wall = (behind < _DEEPEST_WALL) & ((aside < 0.35) | (height < 0.3))
+    return ((behind > _BEHIND_WALL[region]) | (aside > _BESIDE_WALL[region])) & ~(is_wall & (aside < 1.1))
+
+
+def _pedicle_angle_rad(level: str) -> float:
+    known = [usual_index(name) for name in _PEDICLE_ANGLES_DEG]
+    return np.radians(np.interp(usual_index(level), known, list(_PEDICLE_ANGLES_DEG.values())))
+
+
 def _pedicles(surface: Surface, canal: np.ndarray, level: str) -> dict[str, np.ndarray]:
     """The ring round each pedicle's narrowest place, and where its axis enters the arch. The mean is symmetric."""
-    known = [usual_index(name) for name in _PEDICLE_ANGLES_DEG]
-    angle = np.radians(np.interp(usual_index(level), known, list(_PEDICLE_ANGLES_DEG.values())))
+    angle = _pedicle_angle_rad(level)
     axis, outwards = np.array([-np.sin(angle), -np.cos(angle), 0]), np.array([np.cos(angle), -np.sin(angle), 0])
     radii = radii_mm(section(surface, canal, _LEFT, _BACK))
     wall = (np.where(radii < 2 * np.median(radii), radii, 0)[:, None] * RAYS) @ np.array([_LEFT, _BACK])
-    start = canal + wall[(wall @ outwards).argmax()] + _INTO_PEDICLE_MM * outwards
-    if not (found := narrowest(surface, start, axis, _UP, np.arange(-3, 3.1))):
-        return {}
-    centre, outline = found
+    centre = canal + wall[(wall @ outwards).argmax()] + _INTO_PEDICLE_MM * outwards
+    for offsets_mm in (np.arange(-3, 3.1), np.arange(-1, 1.1)):  # only from its centre is the outline traced evenly
+        if not (found := narrowest(surface, centre, axis, _UP, offsets_mm)):
+            return {}
+        centre, outline = found
     if np.isnan(entry := entry_of(surface, centre, axis, _UP)).any():
         return {}
     places = {}

@@ -13,7 +13,7 @@ from vertebra_mrf.geometry.mesh import enclosed
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress, silent
 from vertebra_mrf.segmentation.appearance import Region
-from vertebra_mrf.segmentation.bones import Bone
+from vertebra_mrf.segmentation.bones import Bone, neighbours_of
 from vertebra_mrf.segmentation.corners import corners_on_plates
 from vertebra_mrf.segmentation.ends import ATLAS, SACRUM, template_name
 from vertebra_mrf.segmentation.labelling import dice
@@ -27,6 +27,7 @@ _SACRAL_TILTS = rotations(np.outer((0.0, 0.35, 0.7), (1, 0, 0)))
 _LEAST_DICE = 0.88
 _MOST_OUTSIDE_SHARE = 0.1
 _BEYOND_MM = 0.5
+_NO_DISC_MM, _ONE_BODY_SHARE = 1.5, 1.2  # a body is about 0.85 times as high as it is deep
 
 
 def fit_masks(labels: Volume, regions: Mapping[str, Region], progress: Progress = silent) -> tuple[Bone, ...]:
@@ -50,7 +51,24 @@ def fit_masks(labels: Volume, regions: Mapping[str, Region], progress: Progress 
             starts = (starts[:, None] @ _SACRAL_TILTS).reshape(-1, 3, 3)
         model = regions[template_name(specimen.level)].shape
         done[specimen] = _fitted(specimen, model, starts, doubts.get(specimen.level, ()))
-    return tuple(sorted(done.values(), key=lambda bone: LEVELS.index(bone.level)))
+    bones = {bone.level: bone for bone in sorted(done.values(), key=lambda bone: LEVELS.index(bone.level))}
+    for upper, lower in neighbours_of(list(bones.values())):
+        if _are_one_body(upper, lower):
+            doubt = Doubt("mask-split", upper=upper.level, lower=lower.level)
+            for bone in (bones[upper.level], bones[lower.level]):
+                bones[bone.level] = replace(bone, vertebra=bone.vertebra.with_reasons([doubt]))
+    return tuple(bones.values())
+
+
+def _are_one_body(upper: Bone, lower: Bone) -> bool:
+    """Two low bodies with no disc between them, which would else be graded as two crush fractures."""
+    if len(upper.marks.plates) + len(lower.marks.plates) < 4:
+        return False
+    top, gap_top, gap_foot, foot = (
+        b.places_lps[code] @ upper.solid.axes[:, 2] for b in (upper, lower) for code in ("MS", "MI")
+    )
+    depth_mm = np.linalg.norm(lower.landmarks_lps["PI"] - lower.landmarks_lps["AI"])
+    return bool(gap_top - gap_foot < _NO_DISC_MM and top - foot < _ONE_BODY_SHARE * depth_mm)
 
 
 def _fitted(specimen: Specimen, model: ShapeModel, starts: np.ndarray, doubts: Sequence[Doubt]) -> Bone:

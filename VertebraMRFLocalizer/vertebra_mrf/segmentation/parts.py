@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import ConvexHull
 
 from vertebra_mrf.anatomy.levels import VERSE_IDS
@@ -15,6 +16,7 @@ from vertebra_mrf.segmentation.ends import SACRUM
 from vertebra_mrf.segmentation.labelling import empty_labels
 
 _INTO_BONE_MM = 1.0  # so that no voxel is left between a disc and its endplates
+_CRUMB_MM3 = 60.0
 
 
 def part_labels(labels: Volume, bones: Sequence[Bone], canals: Mapping[str, Canal]) -> Volume:
@@ -25,7 +27,7 @@ def part_labels(labels: Volume, bones: Sequence[Bone], canals: Mapping[str, Cana
         box = parts.crop(bone.vertices_lps, 1)
         box.voxels_kji[own] = part_id(bone.level, "body" if bone.level == SACRUM else "arch")
         if bone.level != SACRUM and bone.marks.body.any():
-            box.voxels_kji[own & body_voxels(bone, box)] = part_id(bone.level, "body")
+            box.voxels_kji[_body(bone, box, own)] = part_id(bone.level, "body")
     pairs = neighbours_of(bones)
     for upper, lower in pairs:
         if "I" in upper.marks.plates and "S" in lower.marks.plates:
@@ -38,10 +40,17 @@ def part_labels(labels: Volume, bones: Sequence[Bone], canals: Mapping[str, Cana
     return parts
 
 
-def body_voxels(bone: Bone, grid: Volume) -> np.ndarray:
-    """The body's surface is moved out a little, to take in voxels that were added to the segment at its edge."""
+def _body(bone: Bone, grid: Volume, segment: np.ndarray) -> np.ndarray:
+    """One piece of a segment. Its surface is moved out a little, to take in the voxels that cleaning added."""
     vertices, triangles = bone.solid.body
-    return enclosed(vertices + bone.normals * bone.marks.body[:, None], triangles, grid)
+    inside = segment & enclosed(vertices + _INTO_BONE_MM * bone.normals * bone.marks.body[:, None], triangles, grid)
+    pieces = ndimage.label(inside)[0]
+    body = inside & (pieces == np.bincount(pieces[inside], minlength=1).argmax())
+    rest = segment & ~body
+    pieces = ndimage.label(rest)[0]
+    is_crumb = np.bincount(pieces[rest], minlength=1) * abs(np.linalg.det(grid.ijk_to_lps)) < _CRUMB_MM3
+    body[rest] = is_crumb[pieces[rest]] & body.any()
+    return body
 
 
 def _fill(parts: Volume, surface: Surface, label: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import STANDARD_CODES, are_corners, mirrored_code
-from vertebra_mrf.anatomy.levels import usual_index
+from vertebra_mrf.anatomy.levels import region_of, usual_index
 from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.geometry.pose import similarity
 from vertebra_mrf.geometry.volume import apply_affine
@@ -15,6 +15,7 @@ from vertebra_mrf.segmentation.shape import ShapeModel
 
 _MODES = 40
 _BEND = 0.04
+_COLLAPSE_SHARES = (0.1, 0.14, 0.1, 0.07, 0.08, 0.08)  # of the height, as standard deviations
 _LEVEL_BLUR = 0.6  # a level's mean borrows from its neighbours, as there are few examples of each
 
 
@@ -52,7 +53,10 @@ def train_shape(
     means, level_sizes = np.tensordot(weights, points, 1), (weights @ sizes)[:, None, None]
     residuals = (points - means[indices - indices.min()]) * level_sizes[indices - indices.min()]
     means = (means - means[:, -len(codes) :][:, are_corners(codes)].mean(axis=1, keepdims=True)) * level_sizes
-    residuals = np.concatenate([residuals, _bends(means.mean(axis=0), len(residuals))])
+    further = [_bends(means.mean(axis=0), len(residuals))]
+    if region_of(template.level) == "thoracic":
+        further.append(_collapses(means.mean(axis=0), codes) * np.sqrt(len(residuals)))
+    residuals = np.concatenate([residuals, *further])
     modes = principal_modes(residuals.reshape(len(residuals), -1), _MODES).reshape(-1, *points.shape[1:])
     triangles = template.topology.triangles.astype(np.uint16)
     return ShapeModel(int(indices.min()), codes, triangles, means.astype(np.float16), modes)
@@ -66,6 +70,17 @@ def _bends(points: np.ndarray, examples: int) -> np.ndarray:
     terms = np.hstack([x, x * x, x * np.roll(x, 1, axis=1)])
     fields = (terms - terms.mean(axis=0)).T[:, None, :, None] * np.eye(3)[:, None]
     return fields.reshape(-1, *points.shape) * (_BEND * radius_mm * np.sqrt(min(examples, _MODES) + 27))
+
+
+def _collapses(points: np.ndarray, codes: Sequence[str]) -> np.ndarray:
+    """Each endplate sinking as a whole, at the front and in the middle. Few masks show a fracture above the loin."""
+    corners = dict(zip(codes, points[-len(codes) :], strict=True))
+    half_depth_mm, half_height_mm = (corners["PS"] - corners["AI"])[1:] / 2
+    x, y, z = (points / (1.2 * half_depth_mm, half_depth_mm, half_height_mm)).T
+    body = np.clip((1.35 - y) / 0.35, 0, 1)
+    patterns = np.array([np.ones(len(y)), np.clip(1 - y, 0, 2) / 2, np.maximum(1 - x**2 - y**2, 0)]) * body
+    sinkings = np.concatenate([sign * np.clip(1 + sign * z, 0, 2.2) * patterns for sign in (1, -1)])
+    return sinkings[..., None] * np.array([0, 0, half_height_mm]) * np.array(_COLLAPSE_SHARES)[:, None, None]
 
 
 def _transferred(aligned: np.ndarray, marks: Sequence[Mapping[str, np.ndarray]], code: str) -> np.ndarray:

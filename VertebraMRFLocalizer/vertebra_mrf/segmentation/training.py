@@ -22,7 +22,7 @@ from vertebra_mrf.segmentation.specimens import Specimen, specimens_of
 from vertebra_mrf.segmentation.texture import search
 from vertebra_mrf.segmentation.training_sets import Example, TrainingSet, corresponded, regions_of
 
-_EDGE_EXAMPLES = 600_000
+_EDGE_EXAMPLES, _MOST_OF_ONE_BONE = 900_000, 9000
 _UNMASKED_VERTEBRAE = 92
 _FEWEST_POINTS = 6  # to hold the fit of a vertebra that has no mask
 
@@ -86,9 +86,9 @@ def _lessons(
                     training_set.add_texture(real.pyramid, example.vertices_lps)
             yield from (real, *fractured_lessons(real, case.vertebrae, rng))
     for n, path in enumerate(extra_shapes, len(masked)):
-        if sacra := [example for example in own_examples(n) if example.level == SACRUM]:
-            for drawn in drawn_lessons(checked_labels(read_volume(path), str(path)), sacra[0], rng):
-                training_sets[template_name(SACRUM)].add_texture(drawn.pyramid, sacra[0].vertices_lps)
+        for sacrum in (example for example in own_examples(n) if example.level == SACRUM):
+            for drawn in drawn_lessons(checked_labels(read_volume(path), str(path)), sacrum, rng):
+                training_sets[template_name(SACRUM)].add_texture(drawn.pyramid, sacrum.vertices_lps)
                 yield drawn
 
 
@@ -105,7 +105,7 @@ def _edge_examples(
                 held = {code: at for code, at in region.shape.landmarks_on(level, true_lps).items() if code in codes}
                 seed = region.shape.placed_on(level, true_lps).warped_to(held)
                 fitted = search(lesson.pyramid, region.textures, [seed], held)[0]
-                count = int(_EDGE_EXAMPLES * lesson.weight / total)
+                count = int(lesson.weight * min(_EDGE_EXAMPLES / total, _MOST_OF_ONE_BONE))
                 yield from edge_examples(lesson, example, fitted, count, rng)
 
 

@@ -5,35 +5,47 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraMRFLocalizer.py
   VertebraMRFLocalizerLib/__init__.py
   VertebraMRFLocalizerLib/logic/__init__.py
+  VertebraMRFLocalizerLib/logic/analysing.py
   VertebraMRFLocalizerLib/logic/annotating.py
   VertebraMRFLocalizerLib/logic/base.py
   VertebraMRFLocalizerLib/logic/building.py
+  VertebraMRFLocalizerLib/logic/cohorts.py
   VertebraMRFLocalizerLib/logic/correcting.py
   VertebraMRFLocalizerLib/logic/jobs.py
+  VertebraMRFLocalizerLib/logic/lanes.py
   VertebraMRFLocalizerLib/logic/localizing.py
   VertebraMRFLocalizerLib/logic/module.py
   VertebraMRFLocalizerLib/logic/reporting.py
-  VertebraMRFLocalizerLib/logic/segmenting.py
+  VertebraMRFLocalizerLib/logic/reviewing.py
   VertebraMRFLocalizerLib/panels/__init__.py
+  VertebraMRFLocalizerLib/panels/aiming.py
+  VertebraMRFLocalizerLib/panels/analyse.py
   VertebraMRFLocalizerLib/panels/annotate.py
-  VertebraMRFLocalizerLib/panels/batch.py
   VertebraMRFLocalizerLib/panels/build.py
+  VertebraMRFLocalizerLib/panels/cohort.py
   VertebraMRFLocalizerLib/panels/controls.py
+  VertebraMRFLocalizerLib/panels/correction.py
   VertebraMRFLocalizerLib/panels/desktop.py
   VertebraMRFLocalizerLib/panels/diagram.py
+  VertebraMRFLocalizerLib/panels/drawing.py
+  VertebraMRFLocalizerLib/panels/extras.py
+  VertebraMRFLocalizerLib/panels/following.py
   VertebraMRFLocalizerLib/panels/inputs.py
-  VertebraMRFLocalizerLib/panels/localise.py
-  VertebraMRFLocalizerLib/panels/measure.py
   VertebraMRFLocalizerLib/panels/panel.py
-  VertebraMRFLocalizerLib/panels/segment.py
+  VertebraMRFLocalizerLib/panels/preferences.py
+  VertebraMRFLocalizerLib/panels/result.py
+  VertebraMRFLocalizerLib/panels/review.py
   VertebraMRFLocalizerLib/panels/session.py
   VertebraMRFLocalizerLib/panels/settings.py
   VertebraMRFLocalizerLib/panels/wording.py
   VertebraMRFLocalizerLib/panels/workbench.py
   VertebraMRFLocalizerLib/scene/__init__.py
   VertebraMRFLocalizerLib/scene/choices.py
+  VertebraMRFLocalizerLib/scene/derived.py
+  VertebraMRFLocalizerLib/scene/findings.py
   VertebraMRFLocalizerLib/scene/guides.py
   VertebraMRFLocalizerLib/scene/landmarks.py
+  VertebraMRFLocalizerLib/scene/language.py
   VertebraMRFLocalizerLib/scene/meshes.py
   VertebraMRFLocalizerLib/scene/names.py
   VertebraMRFLocalizerLib/scene/nodes.py
@@ -41,14 +53,24 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraMRFLocalizerLib/scene/overlays.py
   VertebraMRFLocalizerLib/scene/placing.py
   VertebraMRFLocalizerLib/scene/results.py
+  VertebraMRFLocalizerLib/scene/seeds.py
   VertebraMRFLocalizerLib/scene/segments.py
+  VertebraMRFLocalizerLib/scene/straightened.py
   VertebraMRFLocalizerLib/scene/tables.py
   VertebraMRFLocalizerLib/scene/views.py
   VertebraMRFLocalizerLib/scene/volumes.py
   VertebraMRFLocalizerLib/worker/__init__.py
+  VertebraMRFLocalizerLib/worker/analysis.py
   VertebraMRFLocalizerLib/worker/cases.py
+  VertebraMRFLocalizerLib/worker/cohorts.py
+  VertebraMRFLocalizerLib/worker/exporting.py
+  VertebraMRFLocalizerLib/worker/findings.py
+  VertebraMRFLocalizerLib/worker/given.py
+  VertebraMRFLocalizerLib/worker/masks.py
+  VertebraMRFLocalizerLib/worker/memory.py
   VertebraMRFLocalizerLib/worker/orders.py
   VertebraMRFLocalizerLib/worker/scans.py
+  VertebraMRFLocalizerLib/worker/straightening.py
   VertebraMRFLocalizerLib/worker/tasks.py
   vertebra_mrf/__init__.py
   vertebra_mrf/__main__.py

@@ -29,8 +29,8 @@ class VertebraMRFLocalizer(ScriptedLoadableModule):
         parent.helpText = _(
             "<p>Finds and names the vertebrae in a CT scan, places their landmarks, and segments and measures them.</p>"
             "<p><b>Localise</b> needs one click. Choose a row to look at a vertebra, and drag a point to correct it. "
-            "<b>Annotate</b> and <b>Build model</b> make a model from your own scans. "
-            "<b>Segment</b> starts from the landmarks, and <b>Batch</b> processes a folder.</p>"
+            "<b>Cohort</b> processes a folder, and steps through its doubtful scans. "
+            "<b>Annotate</b> and <b>Build model</b> make a model from your own scans.</p>"
             "<p>It is for research, not for diagnosis or treatment.</p>"
         )
         parent.acknowledgementText = _(
@@ -50,6 +50,8 @@ class VertebraMRFLocalizerWidget(ScriptedLoadableModuleWidget):
         slicer.modules.terminologies.logic().LoadTerminologyFromFile(self.resourcePath("Vertebrae.term.json"))
         self.logic = VertebraMRFLocalizerLogic()
         self.workbench = Workbench(self.logic, self.layout)
+        if self.parent.isEntered:  # Reload does not call enter
+            self.enter()
 
     def enter(self) -> None:
         self.workbench.setEntered(True)
@@ -62,7 +64,7 @@ class VertebraMRFLocalizerWidget(ScriptedLoadableModuleWidget):
 
 
 class VertebraMRFLocalizerTest(ScriptedLoadableModuleTest):
-    """Run it with Reload and Test, or from the Self Tests module. It closes the scene."""
+    """The Analyse panel runs it with More > Run the self-test. It closes the scene."""
 
     def runTest(self) -> None:
         self.test_demo()
@@ -72,7 +74,7 @@ class VertebraMRFLocalizerTest(ScriptedLoadableModuleTest):
         logic = VertebraMRFLocalizerLogic()
         volumeNode = logic.addDemoVolume()
 
-        self.delayDisplay("Localising in the worker process")
+        self.delayDisplay(_("Localising in the worker process"))
         job = logic.localizeJob(volumeNode)
         job.start()
         while not job.poll():
@@ -84,12 +86,12 @@ class VertebraMRFLocalizerTest(ScriptedLoadableModuleTest):
         node = job.result[len(vertebrae) // 2]
         assert logic.annotationWarnings(node) == ()
 
-        self.delayDisplay("Pinning a point")
+        self.delayDisplay(_("Pinning a point"))
         pinned_lps = logic.getVertebra(node).points_lps["AS"] + (0.0, 2.0, 0.0)
         logic.pinPoint(node, "AS", (pinned_lps * (-1, -1, 1)).tolist())
         np.testing.assert_allclose(logic.getVertebra(node).points_lps["AS"], pinned_lps, atol=0.01)
 
-        self.delayDisplay("Segmenting and exporting")
+        self.delayDisplay(_("Segmenting and exporting"))
         segmentation = logic.segment(volumeNode).GetSegmentation()
         assert segmentation.GetSegment(logic.getVertebra(node).level) is not None
         with tempfile.TemporaryDirectory() as folder:
@@ -99,4 +101,4 @@ class VertebraMRFLocalizerTest(ScriptedLoadableModuleTest):
         for label, point in logic.getLocalization(volumeNode).points_lps.items():
             np.testing.assert_allclose(point, before.pop(label), atol=0.01)
         assert not before
-        self.delayDisplay("Test passed")
+        self.delayDisplay(_("Test passed"))

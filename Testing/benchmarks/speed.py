@@ -7,7 +7,6 @@ import sys
 import tempfile
 import threading
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -151,16 +150,12 @@ def peers():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["engine", "slicer", "peers"], help="engine, slicer or peers")
+    parser.add_argument("parts", nargs="*", default=["engine", "peers"], help="engine or peers")
     parts = parser.parse_args().parts
     print("| Work | Time | Peak memory |\n|---|---|---|")
     if "engine" in parts:
         with tempfile.TemporaryDirectory() as folder:
             python_and_command_line(Path(folder))
-    if "slicer" in parts and find_spec("slicer"):
-        with tempfile.TemporaryDirectory() as folder:
-            sitk.WriteImage(clinical_scan((512, 512, 300)), Path(folder) / "ct.nrrd")
-            subprocess.run([sys.executable, HERE / "slicer_pauses.py", Path(folder) / "ct.nrrd"], check=True)
     if "peers" in parts:
         peers()
 

@@ -12,7 +12,11 @@ def desktop(tmp_path_factory):
     from support.slicer_host.core import start_scene
     from support.slicer_host.desktop import Desktop
 
-    return Desktop(start_scene(tmp_path_factory.mktemp("slicer")))
+    desktop = Desktop(start_scene(tmp_path_factory.mktemp("slicer")))
+    yield desktop
+    from VertebraMRFLocalizerLib.logic.lanes import SHARED
+
+    SHARED.cool()
 
 
 @pytest.fixture
@@ -41,12 +45,27 @@ def logic(scene):
 
 
 @pytest.fixture
-def user(desktop, scene):
+def user(desktop, scene, monkeypatch):
+    """The warm worker goes on from test to test, as it does from patient to patient."""
     from support.slicer_host.user import User
+    from VertebraMRFLocalizerLib.logic.lanes import SHARED
 
     user = User(desktop)
     yield user
-    user.leave()
+    user.wait()
+    with monkeypatch.context() as patch:
+        patch.setattr(SHARED, "cool", lambda: None)
+        user.leave()
+
+
+@pytest.fixture
+def cold():
+    """No worker is left from earlier tests, whose environment it would have."""
+    from VertebraMRFLocalizerLib.logic.lanes import SHARED
+
+    SHARED.cool()
+    yield
+    SHARED.cool()
 
 
 @pytest.fixture(scope="session")

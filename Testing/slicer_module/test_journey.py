@@ -12,7 +12,7 @@ def test_annotate_build_localise_pin_save_and_reload(scene, user, demo_volume, d
     dataset, logic = tmp_path / "my data", user.logic
     user.open_panel("Annotate")
     user.click("Suggest the rest after two clicks")
-    user.type("Folder:", dataset)
+    user.type("Data set:", dataset)
 
     def patient(name, degrees):
         """The demo's spine, lying a little askew."""
@@ -36,7 +36,7 @@ def test_annotate_build_localise_pin_save_and_reload(scene, user, demo_volume, d
 
     unseen = patient("dora", 3)
     user.select_scan(load_volume(unseen.volume_path, "unseen"))
-    user.open_panel("Localise")
+    user.open_panel("Analyse")
     user.run("Localise")
     expected = {code: unseen.points_lps[f"L1-{code}"] for code in THESIS_CODES}
     found = min(
@@ -48,11 +48,14 @@ def test_annotate_build_localise_pin_save_and_reload(scene, user, demo_volume, d
 
     user.click_row(found.level)
     user.drag(found.points_lps["AS"], found.points_lps["AS"] + (0, 3, 0))
+    user.wait()
     before, rows = logic.getLocalization(logic.choices.volume), user.rows
     assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
     scene.Clear(0)
     user.settle()
-    assert (user.rows, user.chosen("Model:")) == ([], "Bundled")
+    assert (user.rows, user.chosen("Model:")) == ([], "model.vmrf")
+    user.choose("Model:", "Bundled")
+    user.wait()
 
     assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
     user.settle()
@@ -62,6 +65,7 @@ def test_annotate_build_localise_pin_save_and_reload(scene, user, demo_volume, d
     user.click_row(found.level)
     reloaded = logic.getVertebra(logic.choices.vertebra).points_lps
     user.drag(reloaded["PI"], reloaded["PI"] + (0, -3, 0))
+    user.wait()
     after = logic.getVertebra(logic.choices.vertebra)
     assert {mark.code for mark in after.landmarks if mark.origin != "predicted"} == {"AS", "PI"}
     np.testing.assert_allclose(after.points_lps["AS"], reloaded["AS"], atol=1e-6)

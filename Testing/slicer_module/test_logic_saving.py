@@ -13,7 +13,7 @@ from VertebraMRFLocalizerLib.scene.results import writeLocalization
 
 
 def saved_nodes():
-    nodes = slicer.util.getNodesByClass("vtkMRMLStorableNode")
+    nodes = [node for node in slicer.util.getNodesByClass("vtkMRMLStorableNode") if not node.IsA("vtkMRMLCameraNode")]
     return [node for node in nodes if node.GetSaveWithScene() and not node.GetHideFromEditors()]
 
 
@@ -75,7 +75,7 @@ def test_every_kind_of_node_has_a_file_of_its_own(scene, logic, lumbar, tmp_path
     for scan in two_scans(lumbar, ("CT", "CT")):
         writeLocalization(scan, read_landmarks(lumbar.landmarks_path))
         logic.startAnnotation(scan, "", names=["apex"])
-        for step in (logic.segment, logic.makeSeeds, logic.measure):
+        for step in (logic.segment, logic.makeSeeds):
             step(scan)
     files = save(scene, tmp_path)
     assert len(set(files)) == len(files) == 1 + 2 * (1 + 5 + 2 + 4 * 3 + 1)

@@ -141,6 +141,32 @@ def test_export_follows_the_segments_names_and_never_contradicts_the_landmarks(l
     assert "left from an earlier export" in logic.export(ct, tmp_path, overwrite=True).text
 
 
+def test_parts_carry_standard_terms_and_follow_the_landmarks_until_they_are_edited(logic, ct, lumbar):
+    nodes = logic.importLandmarks(ct, lumbar.landmarks_path)
+    parts, expected = logic.segmentParts(ct), segment(scanOf(ct).stored, lumbar.landmarks_path).parts.voxels_kji
+    terminologies, entry = slicer.modules.terminologies.logic(), slicer.vtkSlicerTerminologyEntry()
+    terminologies.LoadTerminologyFromFile(str(MODULE_FOLDER / "Resources" / "Vertebrae.term.json"))
+    for part, label, code in (("body", 20, "3572006"), ("arch", 120, "40265002"), ("canal", 320, "61853006")):
+        mask = slicer.util.arrayFromSegmentBinaryLabelmap(parts, f"L1 {part}", ct) > 0
+        assert (mask != (expected == label)).sum() < 0.01 * mask.sum()
+        assert terminologies.DeserializeTerminologyEntry(
+            parts.GetSegmentation().GetSegment(f"L1 {part}").GetTerminology(), entry
+        )
+        assert (entry.GetTypeObject().GetCodeValue(), entry.GetTypeModifierObject().GetCodeValue()) == (
+            code,
+            "66794005",
+        )
+
+    logic.deleteVertebra(nodes[0], overwrite=True)
+    logic.update(ct)
+    assert parts.GetSegmentation().GetSegment("T12 body") is None
+    slicer.util.updateSegmentBinaryLabelmapFromArray((expected == 20).astype(np.uint8)[::-1], parts, "L1 disc", ct)
+    logic.deleteVertebra(nodes[1], overwrite=True)
+    logic.update(ct)
+    assert parts.GetSegmentation().GetSegment("L1 body") is not None
+    assert [row["level"] for row in logic.measure(ct).rows()] == ["L2", "L3", "spine"]
+
+
 def test_a_case_keeps_its_name_only_in_its_own_data_set(logic, ct, lumbar, tmp_path):
     logic.importLandmarks(ct, lumbar.landmarks_path)
     logic.saveCase(ct, tmp_path / "first")
@@ -163,6 +189,8 @@ def test_seeds_become_nodes_in_the_right_frames(scene, logic, ct, lumbar):
     logic.importLandmarks(ct, lumbar.landmarks_path)
     segments, seed = logic.makeSeeds(ct), make_seeds(lumbar.volume_path, lumbar.landmarks_path).vertebrae[1]
     assert list(segments.GetSegmentation().GetSegmentIDs()) == ["T12", "L1", "L2", "L3", "Background"]
+    red, green, blue = segments.GetSegmentation().GetSegment("Background").GetColor()
+    assert red == green == blue != 0.5, "Slicer takes 0.5 for no colour"
 
     point = np.array([10.0, 20.0, 5.0])
     moved = slicer.util.getNode("CT L1 model to patient").GetTransformToParent().TransformDoublePoint(point * FLIP)

@@ -26,7 +26,7 @@ def saved_points_lps(path):
 
 def test_it_opens_whole(scene, user, logic, old_scene):
     assert scene.ReadFromMRB(str(old_scene), True)
-    user.settle()
+    user.wait()
     (ct,) = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
     assert (user.chosen("Scan:"), [row[0] for row in user.rows]) == ("Synthetic spine", LEVELS)
 

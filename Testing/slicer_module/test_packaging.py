@@ -50,6 +50,16 @@ def test_the_slicer_side_imports_only_what_slicer_bundles_and_only_downwards():
         assert all(LAYERS.index(name.split(".")[1]) <= LAYERS.index(layer) for name in ours), path
 
 
+def test_what_the_slicer_side_says_is_marked_for_translation():
+    speakers = {"InputError", "OverwriteError", "Report", "say", "warn", "start", "button", "entry", "QCheckBox"}
+    for path in (path for layer in LAYERS[1:] for path in (MODULE / "VertebraMRFLocalizerLib" / layer).glob("*.py")):
+        for call in (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)):
+            name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+            bare = [a for a in call.args if isinstance(a, ast.JoinedStr) or isinstance(getattr(a, "value", 0), str)]
+            assert name not in speakers or not any(getattr(a, "value", 1) for a in bare), f"{path}:{call.lineno}"
+            assert name != "_" or isinstance(call.args[0], ast.Constant), f"{path}:{call.lineno}"
+
+
 def test_the_engine_loads_with_only_what_slicer_bundles():
     for path in (MODULE / "vertebra_mrf").rglob("*.py"):
         assert not foreign(path, at_use=False), path

@@ -2,11 +2,15 @@
 
 import numpy as np
 import slicer
+from scipy.spatial.transform import Rotation
 
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.core import load_volume
 from vertebra_mrf.anatomy.codes import THESIS_CODES
 from vertebra_mrf.files.markups import read_landmarks
+from vertebra_mrf.geometry.volume import from_matvec
+
+FLIP = np.array([-1, -1, 1])
 
 
 def states(user):
@@ -52,6 +56,33 @@ def test_skip_undo_redo_and_next_level_by_keyboard(ct, user, lumbar, desktop):
     assert "Next: L2 Anterior-superior corner" in user.text
 
 
+def test_the_views_zoom_to_the_vertebra_and_turn_to_its_planes(scene, ct, user, lumbar, desktop):
+    turn, transform = Rotation.from_euler("yz", [12, 15], degrees=True), scene.AddNewNodeByClass("vtkMRMLTransformNode")
+    slicer.util.updateTransformMatrixFromArray(transform, from_matvec(turn.as_matrix(), np.zeros(3)))
+    ct.SetAndObserveTransformNodeID(transform.GetID())
+    points_ras = {label: turn.apply(point * FLIP) for label, point in lumbar.points_lps.items()}
+
+    def off_plane_mm(view, *labels):
+        normal, origin = slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())[:3, 2:].T
+        return max(abs((points_ras[label] - origin) @ normal) for label in labels)
+
+    user.open_panel("Annotate")
+    user.click("Suggest the rest after two clicks")
+    user.click("Place")
+    assert min(desktop.sagittal.node.GetFieldOfView()[:2]) < 140
+    assert (ct.GetDisplayNode().GetWindow(), ct.GetDisplayNode().GetLevel()) == (1500, 300)
+    for code in THESIS_CODES[:4]:
+        assert off_plane_mm(desktop.sagittal, f"L1-{code}") < 2
+        user.click_at(points_ras[f"L1-{code}"] * FLIP)
+    assert off_plane_mm(desktop.axial, "L1-LT") < 3
+    user.press("N")
+    centre_ras = np.mean([points_ras[f"L2-{code}"] for code in THESIS_CODES[:4]], axis=0)
+    assert np.linalg.norm(slicer.util.arrayFromVTKMatrix(desktop.sagittal.node.GetSliceToRAS())[:3, 3] - centre_ras) < 3
+
+    desktop.exit(user.module)
+    assert slicer.util.getNode("vtkMRMLInteractionNodeSingleton").GetInteractionModeAsString() != "Place"
+
+
 def test_a_swap_is_reported_at_once(ct, user, lumbar):
     begin(user)
     for code in ("PS", "AS", "PI", "AI"):
@@ -72,7 +103,7 @@ def test_two_clicks_propose_the_rest_which_counts_once_accepted(ct, user, lumbar
 
     user.press("A")
     assert user.button("Add to data set").toolTip() == "Choose the data set's folder."
-    user.type("Folder:", tmp_path)
+    user.type("Data set:", tmp_path)
     user.run("Add to data set")
     saved = (tmp_path / "case-001.mrk.json").read_bytes()
     assert len(read_landmarks(tmp_path / "case-001.mrk.json").points_lps) == 6
@@ -102,7 +133,7 @@ def test_a_half_finished_annotation_survives_saving_the_scene(scene, ct, user, l
     assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
     scene.Clear(0)
     user.settle()
-    assert user.button("Localise").toolTip().startswith("Load a scan")
+    assert user.button("Place").toolTip().startswith("Load a scan")
 
     assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
     user.settle()
@@ -129,7 +160,7 @@ def test_free_names_on_a_picture_train_the_gvf_preset(user, desktop, tmp_path):
     user.click("Place")
     for x, y in centres.values():
         user.click_at(np.array([x, y, 0.0]), desktop.axial)
-    user.type("Folder:", tmp_path / "data")
+    user.type("Data set:", tmp_path / "data")
     user.run("Add to data set")
     user.open_panel("Build model")
     user.choose("Preset:", "GVF")
@@ -137,8 +168,8 @@ def test_free_names_on_a_picture_train_the_gvf_preset(user, desktop, tmp_path):
 
     second = picture("second.png", 12)
     user.select_scan(second)
-    user.open_panel("Localise")
+    user.open_panel("Analyse")
     user.run("Localise")
     expected = {name: np.array([x + 12, y, 0]) for name, (x, y) in centres.items()}
     assert mean_error_mm(user.logic.getLocalization(second).points_lps, expected) < 2
-    assert user.rows[0][:2] == ["Free names", "3/3"]
+    assert (user.rows[0][0], user.rows[0][-1]) == ("Free names", "Points: 3 of 3.")

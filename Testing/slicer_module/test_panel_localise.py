@@ -6,7 +6,6 @@ import numpy as np
 import slicer
 
 from support.slicer_host.cases import mean_error_mm
-from support.slicer_host.core import load_volume
 from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.anatomy.levels import level_colour
@@ -19,31 +18,27 @@ def first_cells(user):
     return [cells[0] for cells in user.rows]
 
 
+def import_landmarks(user, path):
+    user.pick("More", "Import landmarks…", answers=[str(path)])
+
+
 def test_every_disabled_button_says_what_is_missing(user):
     from PySide6.QtWidgets import QPushButton
 
     tips = {}
-    for panel in ("Localise", "Annotate", "Build model", "Segment", "Measure", "Batch"):
+    for panel in ("Analyse", "Cohort", "Annotate", "Build model"):
         user.open_panel(panel)
-        tips |= {button.text(): button.toolTip() for button in user.shown(QPushButton) if not button.isEnabled()}
-    assert len(tips) > 20
-    assert all(
-        tip.startswith(("Load a", "Choose ", "No vertebra", "Segment first", "Make seeds f", "Run the"))
-        for tip in tips.values()
-    )
-
-
-def test_the_demo_takes_two_clicks(user):
-    user.click("Demo scan")
-    assert "synthetic" in user.text
-    assert user.chosen("Model:") == "Bundled"
-    user.run("Localise")
-    assert len(user.rows) >= 5
-    assert f"Vertebrae found: {len(user.rows)}." in user.text
+        buttons = user.shown(QPushButton)
+        entries = [entry for button in buttons if button.menu() for entry in button.menu().actions()]
+        tips |= {each.text(): each.toolTip() for each in buttons + entries if not each.isEnabled()}
+    assert len(tips) > 30
+    starts = ("Load a", "Choose ", "No ", "Localise first", "Make seeds f", "Run the", "The findings are up")
+    assert [tip for tip in tips.values() if not tip.startswith(starts)] == []
 
 
 def test_a_row_centres_and_turns_the_views(ct, user, lumbar, desktop):
-    user.click("Import…", str(lumbar.landmarks_path))
+    import_landmarks(user, lumbar.landmarks_path)
+    user.logic.getSegmentation(ct).SetDisplayVisibility(False)
     user.click_row("L2")
     points = {label[3:]: point * FLIP for label, point in lumbar.points_lps.items() if label.startswith("L2")}
     sagittal, axial = (
@@ -68,10 +63,15 @@ def test_stepping_through_doubtful_vertebrae_and_renaming(ct, user, lumbar, tmp_
     b = replace(b, review_reasons=(Doubt("level-unanchored", other="L2"),), runner_up_level="L2")
     d = replace(d, review_reasons=("It is cut off.",))
     write_landmarks(tmp_path / "doubt.mrk.json", Localization((a, b, c, d)))
-    user.click("Import…", str(tmp_path / "doubt.mrk.json"))
+    import_landmarks(user, tmp_path / "doubt.mrk.json")
     for expected in ("Runner-up: L2.", "It is cut off.", "nothing in view fixes the count"):
         user.click("Next to review")
         assert expected in user.text
+
+    user.press("O")
+    assert (first_cells(user), "it may be L1" in user.text) == (["L1", "L2", "L3", "L4"], True)
+    user.press("O")
+    assert first_cells(user) == ["T12", "L1", "L2", "L3"]
 
     user.choose("This one is:", "S1")
     user.click("Rename all to fit")
@@ -80,8 +80,11 @@ def test_stepping_through_doubtful_vertebrae_and_renaming(ct, user, lumbar, tmp_
     user.click("Rename all to fit")
     assert first_cells(user) == ["L1", "L2", "L3", "L4"]
     assert slicer.util.getNode("CT L4").GetNthControlPointLabel(0) == "L4-PS"
-    user.click("Next to review")
-    user.click("Looks right")
+    user.wait()
+    assert list(user.logic.getSegmentation(ct).GetSegmentation().GetSegmentIDs()) == ["L1", "L2", "L3", "L4"]
+    assert [cells[3] for cells in user.rows] == ["", "", "", "Points?"]
+    user.press("N")
+    user.press("L")
     assert user.button("Next to review").toolTip() == "No vertebra needs review."
 
 
@@ -92,23 +95,28 @@ def test_delete_add_again_layers_and_export(scene, ct, user, desktop, tmp_path):
     user.click("Delete")
     assert victim.level not in first_cells(user)
     user.click("Only here")
+    desktop.sagittal.right_click(victim.centre_lps * FLIP)
+    user.settle()
+    assert "Click the middle" not in user.text
+    user.click("Only here")
     user.click_at(victim.centre_lps)
     user.wait()
     assert first_cells(user) == levels
     assert mean_error_mm(user.logic.getLocalization(ct).vertebrae[2].points_lps, victim.points_lps) < 1.5
 
-    user.click("Layers")
-    user.click("Candidate clouds")
-    user.click("Graph edges")
+    user.pick("Show", "Candidate clouds")
+    user.pick("Show", "Graph edges")
     stages = user.logic.getStages(user.logic.choices.vertebra)
     assert slicer.util.getNode("Landmark graph").GetPolyData().GetNumberOfLines() == len(stages.edges) > 5
     cloud = slicer.util.arrayFromModelPoints(slicer.util.getNode("Landmark candidates")) * FLIP
     assert np.linalg.norm(cloud - victim.points_lps["AS"], axis=1).min() < 5
-    user.click("Graph edges")
+    user.pick("Show", "Graph edges")
     assert scene.GetFirstNodeByName("Landmark graph") is None
 
     user.run("Export…", str(tmp_path))
     assert [v.level for v in read_landmarks(tmp_path / "landmarks.mrk.json").vertebrae] == levels
+    assert "L1-LPED" in read_landmarks(tmp_path / "points.mrk.json").points_lps
+    assert "genant_grade" in (tmp_path / "measurements.csv").read_text(encoding="utf-8-sig")
     assert (tmp_path / "picture.png").stat().st_size > 10_000
 
 
@@ -118,32 +126,27 @@ def test_a_drag_pins_and_running_again_asks_first(ct, user):
     user.click_row(before.level)
     target = before.points_lps["AS"] + (0, 4, 0)
     user.drag(before.points_lps["AS"], target)
+    user.wait()
     after = user.logic.getLocalization(ct).vertebrae[2]
+    assert user.chosen("Point:") == "AS: pinned"
+    display = user.logic.choices.vertebra.GetDisplayNode()
+    assert not display.GetSliceProjectionUseFiducialColor(), "all projected points would look pinned"
     assert [mark.code for mark in after.landmarks if mark.pinned] == ["AS"]
     assert np.linalg.norm(after.points_lps["AS"] - target) < 0.6
     assert 0 < mean_error_mm(after.points_lps, {c: before.points_lps[c] for c in ("PS", "PI", "AI")}) < 3
 
     user.run("Localise", False)
     assert user.logic.getLocalization(ct).vertebrae[2] == after
-    user.choose("Point:", "AS: pinned")
-    user.click("Unpin")
+    user.run("Unpin")
     assert np.linalg.norm(user.logic.getLocalization(ct).vertebrae[2].points_lps["AS"] - before.points_lps["AS"]) < 2
 
 
 def test_an_edit_made_during_the_run_is_kept_too(ct, user, lumbar):
-    user.click("Localise")
-    user.click("Import…", str(lumbar.landmarks_path), False)
+    user.desktop.answers.append(False)
+    user.button("Localise").click()
+    user.logic.importLandmarks(ct, lumbar.landmarks_path)
     user.wait()
     assert mean_error_mm(user.logic.getLocalization(ct).points_lps, lumbar.points_lps) < 0.001
-
-
-def test_a_scan_that_comes_into_view_is_selected(ct, user, lumbar):
-    node = user.logic.importLandmarks(ct, lumbar.landmarks_path)[0]
-    slicer.util.setSliceViewerLayers(background=load_volume(lumbar.volume_path, "second"))
-    user.settle()
-    assert (user.chosen("Scan:"), user.rows, node.GetDisplayVisibility()) == ("second", [], False)
-    user.select_scan(ct)
-    assert (len(user.rows), node.GetDisplayVisibility()) == (4, True)
 
 
 def test_a_label_changed_elsewhere_is_reported_while_it_lasts(ct, user, lumbar):

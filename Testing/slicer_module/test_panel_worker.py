@@ -1,14 +1,18 @@
 """Whatever happens to a running job, there is a clear message, no stray process and no lost work."""
 
+import pickle
+import signal
 import subprocess
 import sys
 import time
 
 import psutil
 import pytest
+import slicer
 
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.desktop import MODULE_FOLDER
+from VertebraMRFLocalizerLib.logic.lanes import SHARED
 from VertebraMRFLocalizerLib.scene.nodes import removeNodes
 
 
@@ -22,12 +26,13 @@ from VertebraMRFLocalizerLib.scene.nodes import removeNodes
     ids=["cancel", "crash", "volume deleted"],
 )
 def test_an_interrupted_job_leaves_the_landmarks(scene, ct, user, lumbar, event, message):
+    user.wait()
+    (worker := SHARED.worker).process.send_signal(signal.SIGSTOP)  # or it would be done too soon
+    user.click("Localise")
     nodes = user.logic.importLandmarks(ct, lumbar.landmarks_path)
-    user.click("Localise", True)
-    worker = user.module.workbench.session.job.worker
     assert user.button("Localise").toolTip().startswith("Wait for")
     event(user, ct, worker)
-    user.wait()
+    user.wait_for_job()
     assert message in user.text
     assert not psutil.pid_exists(worker.process.pid)
     assert not worker.folder.exists()
@@ -35,8 +40,9 @@ def test_an_interrupted_job_leaves_the_landmarks(scene, ct, user, lumbar, event,
 
 
 def test_closing_the_scene_stops_localising_but_not_saving(scene, ct, user, lumbar, tmp_path):
+    user.wait()
+    (worker := SHARED.worker).process.send_signal(signal.SIGSTOP)
     user.click("Localise")
-    worker = user.module.workbench.session.job.worker
     scene.Clear(0)
     user.wait()
     assert "scene was closed" in user.text
@@ -44,7 +50,7 @@ def test_closing_the_scene_stops_localising_but_not_saving(scene, ct, user, lumb
 
     user.logic.openCase(lumbar.volume_path.parent, "lumbar")
     user.open_panel("Annotate")
-    user.type("Folder:", tmp_path)
+    user.type("Data set:", tmp_path)
     user.type("Case name:", "kept")
     user.click("Add to data set")
     scene.Clear(0)
@@ -53,17 +59,32 @@ def test_closing_the_scene_stops_localising_but_not_saving(scene, ct, user, lumb
     assert mean_error_mm(user.logic.getLocalization(reopened).points_lps, lumbar.points_lps) < 0.001
 
 
-def test_cancel_also_stops_the_process_behind_slicers_launcher(ct, user, tmp_path, monkeypatch):
+def test_cancel_also_stops_the_process_behind_slicers_launcher(cold, logic, ct, tmp_path, monkeypatch):
     launcher = tmp_path / "PythonSlicer"
     launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
     launcher.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    user.click("Localise")
-    parent = psutil.Process(user.module.workbench.session.job.worker.process.pid)
+    (job := logic.localizeJob(ct)).start()
+    parent = psutil.Process(job.worker.process.pid)
     while not (children := parent.children()):
         time.sleep(0.01)
-    user.click("Cancel")
+    job.cancel()
     assert has_ended(children[0])
+
+
+def test_a_warm_worker_gets_a_scan_once_and_again_when_it_changes(ct, user, monkeypatch):
+    user.wait()
+    worker, sizes = SHARED.worker, []
+    submit = worker.submit
+    monkeypatch.setattr(worker, "submit", lambda task: (sizes.append(len(pickle.dumps(task))), submit(task)))
+    user.run("Localise")
+    assert SHARED.worker is worker
+    assert len(sizes) == 2
+    assert max(sizes) < slicer.util.arrayFromVolume(ct).nbytes / 10
+
+    slicer.util.arrayFromVolume(ct)[:] = -1000  # without telling Slicer
+    user.run("Localise")
+    assert "No vertebra was found" in user.text
 
 
 def test_the_worker_ends_when_slicer_crashes(lumbar, tmp_path):

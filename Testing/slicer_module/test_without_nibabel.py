@@ -19,7 +19,7 @@ from VertebraMRFLocalizerLib.scene.volumes import scanOf
 
 
 @pytest.fixture
-def block(monkeypatch, tmp_path_factory):
+def block(cold, monkeypatch, tmp_path_factory):
     def block():
         site = tmp_path_factory.mktemp("site")
         (site / "sitecustomize.py").write_text("import sys\nsys.modules['nibabel'] = None\n")

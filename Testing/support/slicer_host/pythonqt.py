@@ -10,11 +10,11 @@ import types
 from PySide6 import QtCore, QtGui, QtWidgets
 
 _NAMES = {
-    QtCore: "Qt QTimer QUrl",
+    QtCore: "Qt QSettings QTimer QUrl",
     QtGui: "QColor QDesktopServices QIcon QKeySequence",
-    QtWidgets: "QAbstractItemView QCheckBox QComboBox QDoubleSpinBox QFileDialog QFormLayout QHBoxLayout QLabel "
-    "QLineEdit QProgressBar QPushButton QSizePolicy QSpinBox QTabWidget QTableWidget QTableWidgetItem "
-    "QVBoxLayout QWidget",
+    QtWidgets: "QAbstractItemView QCheckBox QComboBox QDoubleSpinBox QFileDialog QFormLayout QFrame QHBoxLayout "
+    "QLabel QLineEdit QMenu QProgressBar QPushButton QScrollArea QSizePolicy QSpinBox QTabWidget QTableWidget "
+    "QTableWidgetItem QTextEdit QVBoxLayout QWidget",
 }
 
 

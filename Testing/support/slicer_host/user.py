@@ -24,15 +24,25 @@ class User:
     def settle(self):
         """Let the module's timers run."""
         for _round in range(2):
-            QTest.qWait(30)
+            QTest.qWait(15)
 
     def wait(self, seconds=600):
-        """Until the progress bar has gone."""
+        """Until nothing is being worked on any more."""
         deadline = time.monotonic() + seconds
         self.settle()
-        while self.shown(QtWidgets.QProgressBar):
+        while not self.module.workbench.isSettled:
             assert time.monotonic() < deadline, self.text
             self.settle()
+
+    def wait_for_job(self, seconds=600):
+        """Until what the user has started is done. Segments and findings may still be on their way."""
+        deadline = time.monotonic() + seconds
+        while self.module.workbench.session.isBusy:
+            assert time.monotonic() < deadline, self.text
+            QTest.qWait(2)
+
+    def reload(self):
+        self.module = self.desktop.reload(self.module)
         self.settle()
 
     def shown(self, cls):
@@ -40,7 +50,16 @@ class User:
 
     @property
     def text(self):
-        return "\n".join(label.text() for label in self.shown(QtWidgets.QLabel))
+        texts = [label.text().replace("\u200b", "") for label in self.shown(QtWidgets.QLabel)]
+        return "\n".join(texts + [box.toPlainText() for box in self.shown(QtWidgets.QTextEdit)])
+
+    def cut_off(self):
+        """The texts of the buttons, messages and tabs that one would have to scroll to."""
+        widgets = [w for w in self.shown(QtWidgets.QPushButton) + self.shown(QtWidgets.QLabel) if w.text()]
+        hidden = [w.text() for w in widgets if w.visibleRegion().boundingRect().size() != w.size()]
+        (bar,) = self.shown(QtWidgets.QTabBar)
+        room = bar.visibleRegion().boundingRect()
+        return hidden + [bar.tabText(n) for n in range(bar.count()) if not room.contains(bar.tabRect(n).center())]
 
     def button(self, text):
         (button,) = [b for b in self.shown(QtWidgets.QAbstractButton) if re.sub(r" \(.\)$", "", b.text()) == text]
@@ -50,6 +69,7 @@ class User:
         """`answers` are for the dialogs that follow."""
         button = self.button(text)
         assert button.isEnabled(), f"{text} is disabled: {button.toolTip()}"
+        assert not button.visibleRegion().isEmpty(), f"{text} is off the screen"
         self.desktop.answers += answers
         QTest.mouseClick(button, _LEFT, pos=QtCore.QPoint(8, button.height() // 2))
         self.settle()
@@ -58,13 +78,28 @@ class User:
         self.click(text, *answers)
         self.wait()
 
+    def entry(self, button, *path):
+        """The entry of a button's menu, through any submenu."""
+        menu = self.button(button).menu()
+        for text in path:
+            (action,) = [action for action in menu.actions() if action.text() == text]
+            menu = action.menu()
+        return action
+
+    def pick(self, button, *path, answers=()):
+        action = self.entry(button, *path)
+        assert action.isEnabled(), f"{path} is disabled: {action.toolTip()}"
+        self.desktop.answers += answers
+        action.trigger()
+        self.wait()
+
     def press(self, key):
         QTest.keyClick(self.window, key.lower())
         QTest.qWait(150)  # a button's shortcut is an animated click
         self.settle()
 
     def open_panel(self, title):
-        bar = self.window.findChild(QtWidgets.QTabBar)
+        (bar,) = self.shown(QtWidgets.QTabBar)
         index = [bar.tabText(n) for n in range(bar.count())].index(title)
         QTest.mouseClick(bar, _LEFT, pos=bar.tabRect(index).center())
         self.wait()
@@ -96,7 +131,7 @@ class User:
         return self.field(title, QtWidgets.QComboBox).currentText()
 
     def select_scan(self, node):
-        self.window.findChild(widgets.qMRMLNodeComboBox).setCurrentNode(node)
+        self.shown(widgets.qMRMLNodeComboBox)[0].setCurrentNode(node)
         self.settle()
 
     @property

@@ -90,3 +90,10 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self.box.clear()
         self.box.addItems([node.GetName() for node in self._nodes])
         self.setCurrentNode(self._current if self._current in self._nodes else next(iter(self._nodes), None))
+
+
+class ModulePanel(QtWidgets.QWidget):
+    """What Slicer gives a module's widget as its parent."""
+
+    PROPERTIES = ("isEntered",)
+    isEntered = False

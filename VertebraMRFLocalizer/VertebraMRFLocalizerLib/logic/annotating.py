@@ -1,27 +1,33 @@
 """Placing landmarks by hand, with the model's help."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from vertebra_mrf.anatomy.checks import annotation_warnings
 from vertebra_mrf.anatomy.codes import STANDARD_CODES, THESIS_CODES
 from vertebra_mrf.anatomy.doubts import Doubt
-from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra, as_point
 from vertebra_mrf.anatomy.levels import USUAL_LEVELS, codes_at, parse_level, usual_index
+from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.labels import parse_label, vertebrae_of
 from VertebraMRFLocalizerLib.logic.base import LogicBase
-from VertebraMRFLocalizerLib.logic.correcting import withLandmarks
+from VertebraMRFLocalizerLib.logic.correcting import withLandmarks, withoutLandmark
 from VertebraMRFLocalizerLib.logic.jobs import Job, blocking
 from VertebraMRFLocalizerLib.scene import landmarks, placing
+from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene, volumeOf
 from VertebraMRFLocalizerLib.scene.volumes import is2D, parentToWorld, requireImage, scanOf
 from VertebraMRFLocalizerLib.worker.orders import Order
 from VertebraMRFLocalizerLib.worker.tasks import Localize
 
 _SUGGESTION_MARGIN_MM = 120.0
+_PITCH_IN_HEIGHTS = 1.25  # a body and a disc
+_SAME_BODY_MM = 30.0
 
 
 class Annotating(LogicBase):
@@ -43,7 +49,7 @@ class Annotating(LogicBase):
         level = level and parse_level(level)
         codes = self.annotationCodes(level, spinousTip=spinousTip, names=names)
         if not codes:
-            raise InputError("There are no points to place; choose another level, or type their names.")
+            raise InputError(_("There are no points to place; choose another level, or type their names."))
         vertebrae_of([(code, None, "") for code in codes], "the point names")  # refuses two that differ only in case
         node = landmarks.nodeAt(volumeNode, level)
         if node is None:
@@ -86,7 +92,7 @@ class Annotating(LogicBase):
 
     def redoPoint(self, node: Node, code: str) -> None:
         """Take a point away, so that the next click places it again."""
-        self._edit(node, _without(self.getVertebra(node), code))
+        self._edit(node, withoutLandmark(self.getVertebra(node), code))
         self.placePoints(node)
 
     def undo(self, node: Node) -> None:
@@ -125,18 +131,41 @@ class Annotating(LogicBase):
 
         def finish(found: Localization) -> None:
             if not isInScene(node):
-                raise InputError("The point list was deleted, so the suggestion was dropped.")
+                raise InputError(_("The point list was deleted, so the suggestion was dropped."))
             current = self.getVertebra(node)
             wanted = set(landmarks.codesOf(node)) - {mark.code for mark in _confirmed(current)}
             matches = [v for v in found.vertebrae if pins or v.level == level]
             marks = [m for v in matches[:1] for m in v.landmarks if m.code in wanted and m.position_lps is not None]
             if wanted and not marks:
-                raise InputError("The model has no suggestion here; place two of the points, or choose another model.")
+                text = _("The model has no suggestion here; place two of the points, or choose another model.")
+                raise InputError(text)
             self._edit(node, withLandmarks(current, [replace(m, origin="predicted", pinned=False) for m in marks]))
 
         return Job(Order(task, scanOf(volumeNode, near, _SUGGESTION_MARGIN_MM)), finish, volumeNode)
 
     suggest = blocking(suggestJob)
+
+    def surveyJob(self, volumeNode: Node) -> Job[tuple[Vertebra, ...]]:
+        """Where the bundled model finds the vertebrae, to aim the views by. Nothing is put into the scene."""
+        return Job(Order(Localize(None), scanOf(volumeNode)), lambda found: found.vertebrae, volumeNode)
+
+    def expectedVertebra(self, node: Node, surveyed: Sequence[Vertebra] = ()) -> Vertebra | None:
+        """A guess at the whole of a vertebra that is being annotated. The user's names and points come first."""
+        vertebra = self.getVertebra(node)
+        posed = [found for found in surveyed if pose_of(found.points_lps)]
+        if pose_of(vertebra.points_lps):
+            guess = _nearest(posed, vertebra.centre_lps) or vertebra
+            return withLandmarks(guess, [mark for mark in vertebra.landmarks if mark.position_lps])
+        if vertebra.points_lps:
+            return _nearest(posed, vertebra.centre_lps)
+        for other in self.getLocalization(volumeOf(node)).vertebrae:
+            step = usual_index(vertebra.level) - usual_index(other.level) if vertebra.level and other.level else 0
+            if abs(step) == 1 and (pose := pose_of(other.points_lps)):
+                height_mm = np.linalg.norm(other.points_lps["PS"] - other.points_lps["PI"])
+                shift_lps = -step * _PITCH_IN_HEIGHTS * height_mm * pose.axes[:, 2]
+                marks = (Landmark(code, as_point(point + shift_lps)) for code, point in other.points_lps.items())
+                return _nearest(posed, pose.centre_lps + shift_lps) or Vertebra(vertebra.level, tuple(marks))
+        return next((found for found in surveyed if found.level == vertebra.level and found.points_lps), None)
 
     def _history(self, node: Node) -> list[Vertebra]:
         """The states are in world coordinates, so they hold only while the list's transform stays as it was."""
@@ -157,9 +186,12 @@ class Annotating(LogicBase):
             self.placePoints(node)
 
 
+def _nearest(vertebrae: Sequence[Vertebra], point_lps: Any) -> Vertebra | None:
+    """The one whose body holds the point or has it at a corner, if any."""
+    distances_mm = [(float(np.linalg.norm(v.centre_lps - point_lps)), n) for n, v in enumerate(vertebrae)]
+    distance_mm, n = min(distances_mm, default=(math.inf, 0))
+    return vertebrae[n] if distance_mm < _SAME_BODY_MM else None
+
+
 def _confirmed(vertebra: Vertebra) -> list[Landmark]:
     return [mark for mark in vertebra.landmarks if mark.origin != "predicted"]
-
-
-def _without(vertebra: Vertebra, code: str) -> Vertebra:
-    return replace(vertebra, landmarks=tuple(mark for mark in vertebra.landmarks if mark.code != code))

@@ -1,16 +1,19 @@
 """What every part of the logic needs: the user's choices, the model and the landmarks in the scene."""
 
 from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vertebra_mrf.anatomy.landmarks import Localization, MatchStages, Vertebra
 from vertebra_mrf.files.atomic import PathLike
+from VertebraMRFLocalizerLib.logic.jobs import Job, blocking, fullPath
 from VertebraMRFLocalizerLib.scene import landmarks, results
 from VertebraMRFLocalizerLib.scene.choices import Choices, parameterNode
 from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.scene.opening import watchOpening
+from VertebraMRFLocalizerLib.scene.volumes import scanOf
+from VertebraMRFLocalizerLib.worker.memory import modelAt
+from VertebraMRFLocalizerLib.worker.orders import Order
+from VertebraMRFLocalizerLib.worker.tasks import CheckModel, Warm
 
 if TYPE_CHECKING:
     from vertebra_mrf.methods.model import Model
@@ -25,15 +28,20 @@ class LogicBase:
     def getParameterNode(self) -> Node:
         return parameterNode()
 
-    def useModel(self, path: PathLike | None) -> None:
+    def useModelJob(self, path: PathLike | None) -> Job[None]:
         """Choose the model for all later work; None is the bundled one. A file that is no model is refused."""
-        chosen = "" if path is None else str(Path(path).absolute())
-        _modelAt(chosen)
-        self.choices.model = chosen
+        chosen = "" if path is None else fullPath(path)
+        return Job(Order(CheckModel(chosen)), lambda nothing: setattr(self.choices, "model", chosen))
+
+    useModel = blocking(useModelJob)
 
     def getModel(self) -> "Model":
         """The current model, which stays loaded while its file is unchanged."""
-        return _modelAt(self.choices.model)
+        return modelAt(self.choices.model)
+
+    def warmJob(self, volumeNode: Node) -> Job[None]:
+        """Have the worker load the engine, the model and this scan, so that the next job starts at once."""
+        return Job(Order(Warm(self._modelPath()), volumeNode and scanOf(volumeNode)), lambda nothing: None)
 
     def getLandmarkNodes(self, volumeNode: Node) -> list[Node]:
         """One point list per vertebra, from head to foot."""
@@ -58,14 +66,3 @@ class LogicBase:
         """The landmarks without the levels that were opened for annotation but have no point yet."""
         localization = self.getLocalization(volumeNode)
         return replace(localization, vertebrae=tuple(v for v in localization.vertebrae if v.points_lps))
-
-
-def _modelAt(path: str) -> "Model":
-    return _load(path, Path(path).stat().st_mtime_ns if Path(path).is_file() else 0)
-
-
-@lru_cache(maxsize=1)
-def _load(path: str, modified: int) -> "Model":
-    from vertebra_mrf.methods.model import load_model  # which also loads all that pinning a point needs
-
-    return load_model(path or None)

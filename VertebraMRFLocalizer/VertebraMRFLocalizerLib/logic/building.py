@@ -1,21 +1,31 @@
 """Data sets, and the models built from them."""
 
 from dataclasses import asdict, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, check_writable
+from vertebra_mrf.progress import silent
 from VertebraMRFLocalizerLib.logic.base import LogicBase
-from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
+from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, Steps, blocking, fullPath
 from VertebraMRFLocalizerLib.scene import results
+from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.scene.tables import addErrorPlot
 from VertebraMRFLocalizerLib.scene.volumes import addVolume, requireImage, scanOf
 from VertebraMRFLocalizerLib.worker.orders import Order
-from VertebraMRFLocalizerLib.worker.tasks import CrossValidate, Inspect, Report, SaveCase, Train
+from VertebraMRFLocalizerLib.worker.tasks import (
+    CaseName,
+    CrossValidate,
+    DescribeSettings,
+    Inspect,
+    OpenCase,
+    Report,
+    SaveCase,
+    Train,
+)
 
 _CASE = "VertebraMRF.case"
 _DATASET = "VertebraMRF.dataset"
@@ -32,50 +42,55 @@ class Building(LogicBase):
 
     def caseName(self, volumeNode: Node, folder: PathLike) -> str:
         """The name that the scan was saved or opened under, or else a free number. Never text from its header."""
-        from vertebra_mrf.files.dataset import has_case
-
-        numbered = (f"case-{n:03d}" for n in count(1))
-        known = volumeNode.GetAttribute(_CASE)
-        if known and (volumeNode.GetAttribute(_DATASET) == str(Path(folder).resolve()) or not has_case(folder, known)):
-            return known  # in another data set, the same name is another patient's
-        return next(name for name in numbered if not has_case(folder, name))
+        return _naming(volumeNode, folder).run(silent)
 
     def saveCaseJob(
         self, volumeNode: Node, folder: PathLike, name: str | None = None, *, overwrite: bool = False
     ) -> Job[Report]:
         """Add the scan and its annotations to a data set."""
-        from vertebra_mrf.files.dataset import has_case
-
         requireImage(volumeNode)
-        annotations, name = self.getAnnotations(volumeNode), name or self.caseName(volumeNode, folder)
+        annotations = self.getAnnotations(volumeNode)
         if not annotations.vertebrae:
-            raise InputError("No point has been placed or accepted yet; suggestions count only once accepted.")
-        if not overwrite and has_case(folder, name):
-            raise OverwriteError(f"This replaces the case '{name}' in the data set")
+            raise InputError(_("No point has been placed or accepted yet; suggestions count only once accepted."))
         left = len(self.getLocalization(volumeNode).points_lps) - len(annotations.points_lps)
 
-        def finish(report: Report) -> Report:
+        def finish(outcome: tuple[str, bool]) -> Report:
+            name, isSaved = outcome
+            if not isSaved:
+                raise OverwriteError(_("This replaces the case '{name}' in the data set").format(name=name))
             _remember(volumeNode, folder, name)
-            return Report(report.text + (f" Suggestions not accepted, so left out: {left}." if left else ""))
+            text = _("Saved {name} with {count} points.").format(name=name, count=len(annotations.points_lps))
+            leftOut = _("Suggestions not accepted, so left out: {count}.").format(count=left)
+            return Report(f"{text} {leftOut}" if left else text)
 
-        return Job(Order(SaveCase(str(folder), name, annotations, overwrite), scanOf(volumeNode)), finish)
+        return Job(
+            Order(SaveCase(_naming(volumeNode, folder), name, annotations, overwrite), scanOf(volumeNode)), finish
+        )
 
     saveCase = blocking(saveCaseJob)
 
-    def openCase(self, folder: PathLike, name: str) -> Node:
+    def openCaseJob(self, folder: PathLike, name: str) -> Job[Node]:
         """Load a case's scan, which is returned, and its landmarks for editing."""
-        from vertebra_mrf.files.dataset import read_case
-        from VertebraMRFLocalizerLib.worker.cases import read_scan
 
-        case = read_case(folder, name, reader=read_scan)
-        volumeNode = addVolume(case.read_volume(), name)
-        _remember(volumeNode, folder, name)
-        results.writeLocalization(volumeNode, Localization(case.vertebrae))
-        return volumeNode
+        def finish(case: Any) -> Steps:
+            volumeNode = addVolume(case[0], name)
+            _remember(volumeNode, folder, name)
+            yield from results.writingLocalization(volumeNode, case[1])
+            return volumeNode
+
+        return Job(Order(OpenCase(fullPath(folder), name)), finish)
+
+    openCase = blocking(openCaseJob)
 
     def inspectDatasetJob(self, folder: PathLike, *, readScans: bool = False) -> Job[Report]:
         """A row for each case, with its counts and problems. `readScans` also looks into the images."""
-        return Job(Order(Inspect(str(folder), readScans)), lambda report: report)
+
+        def finish(rows: tuple[dict[str, Any], ...]) -> Report:
+            vertebrae, faulty = sum(row["vertebrae"] for row in rows), sum(bool(row["problems"]) for row in rows)
+            text = _("Cases: {cases}. Vertebrae: {vertebrae}. With problems: {faulty}.")
+            return Report(text.format(cases=len(rows), vertebrae=vertebrae, faulty=faulty), rows)
+
+        return Job(Order(Inspect(fullPath(folder), readScans)), finish, isLong=readScans)
 
     inspectDataset = blocking(inspectDatasetJob)
 
@@ -84,6 +99,10 @@ class Building(LogicBase):
         from vertebra_mrf.methods.presets import method_named
 
         return asdict(method_named(preset).settings)
+
+    def describeSettingsJob(self) -> Job[Any]:
+        """What a form for those settings needs."""
+        return Job(Order(DescribeSettings()), tuple)
 
     def buildModelJob(
         self,
@@ -98,15 +117,14 @@ class Building(LogicBase):
         """Train a model, save it and make it the current one. `settings` are fields of `MatchSettings`."""
         check_writable(output)
         if not overwrite and Path(output).exists():
-            raise OverwriteError(f"This replaces the model '{Path(output).name}'")
+            raise OverwriteError(_("This replaces the model '{name}'").format(name=Path(output).name))
 
-        def finish(report: Report) -> Report:
-            self.useModel(output)
-            return report
+        def finish(nothing: None) -> Report:
+            self.choices.model = fullPath(output)
+            return Report(_("Built {name}, which is now the current model.").format(name=Path(output).name))
 
-        return Job(
-            Order(Train(str(dataset), {"preset": preset, "levels": levels, "settings": settings}, str(output))), finish
-        )
+        task = Train(fullPath(dataset), {"preset": preset, "levels": levels, "settings": settings}, fullPath(output))
+        return Job(Order(task), finish, isLong=True)
 
     buildModel = blocking(buildModelJob)
 
@@ -120,10 +138,16 @@ class Building(LogicBase):
         settings: dict[str, Any] | None = None,
     ) -> Job[tuple[Node, Node]]:
         """Measure the errors on patients left out of training, as a table node and a plot chart node."""
-        task = CrossValidate(str(dataset), {"preset": preset, "levels": levels, "settings": settings}, folds)
-        return Job(Order(task), lambda report: addErrorPlot(f"Errors of preset {preset}, {folds} folds", report.rows))
+        task = CrossValidate(fullPath(dataset), {"preset": preset, "levels": levels, "settings": settings}, folds)
+        title = _("Errors of preset {preset}, {folds} folds").format(preset=preset, folds=folds)
+        return Job(Order(task), lambda rows: addErrorPlot(title, rows), isLong=True)
 
     crossValidate = blocking(crossValidateJob)
+
+
+def _naming(volumeNode: Node, folder: PathLike) -> CaseName:
+    isOwn = volumeNode.GetAttribute(_DATASET) == str(Path(folder).resolve())
+    return CaseName(fullPath(folder), volumeNode.GetAttribute(_CASE), isOwn)
 
 
 def _remember(volumeNode: Node, folder: PathLike, name: str) -> None:

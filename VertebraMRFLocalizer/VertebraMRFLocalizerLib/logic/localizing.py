@@ -12,39 +12,38 @@ from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, usual_index
 from vertebra_mrf.anatomy.renaming import rename
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
-from vertebra_mrf.files.markups import read_landmarks
 from vertebra_mrf.geometry.frames import flip_ras_lps
 from VertebraMRFLocalizerLib.logic.base import LogicBase
-from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
-from VertebraMRFLocalizerLib.scene import landmarks, results
+from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, Steps, blocking, fullPath
+from VertebraMRFLocalizerLib.scene import landmarks, results, views
+from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes
-from VertebraMRFLocalizerLib.scene.volumes import addVolume, requireImage, scanOf, toLps
+from VertebraMRFLocalizerLib.scene.volumes import addVolume, scanOf, toLps
 from VertebraMRFLocalizerLib.worker.orders import Order
-from VertebraMRFLocalizerLib.worker.tasks import Localize
+from VertebraMRFLocalizerLib.worker.tasks import Check, Demo, Localize
 
 _SAME_VERTEBRA_MM = 10.0
-_CHECK_MARGIN_MM = 70.0
-_LOSS = "This replaces landmarks that you have placed, moved or renamed"
 
 
 class Localizing(LogicBase):
-    def addDemoVolume(self) -> Node:
+    def addDemoVolumeJob(self) -> Job[Node]:
         """A synthetic spine CT to try things on."""
-        from vertebra_mrf.demo import synthetic_spine
+        return Job(Order(Demo()), lambda volume: addVolume(volume, "Synthetic spine", boneWindow=views.BONE_WINDOW_HU))
 
-        return addVolume(synthetic_spine(), "Synthetic spine")
+    addDemoVolume = blocking(addDemoVolumeJob)
 
     def localizeJob(self, volumeNode: Node, *, overwrite: bool = False) -> Job[list[Node]]:
         """Find every vertebra: one point list each, from head to foot. They replace the volume's earlier ones."""
         order = Order(Localize(self._modelPath()), scanOf(volumeNode))
-        _protectEdits(volumeNode, overwrite)
+        protectEdits(volumeNode, overwrite)
         before = self.getLocalization(volumeNode)
 
-        def finish(found: Localization) -> list[Node]:
+        def finish(found: Localization) -> Steps:
             if not found.vertebrae:
                 return []
-            _protectEdits(volumeNode, overwrite and self.getLocalization(volumeNode) == before)
-            return results.writeLocalization(volumeNode, found)
+            protectEdits(volumeNode, overwrite and self.getLocalization(volumeNode) == before)
+            yield from results.writingLocalization(volumeNode, found)
+            return self.getLandmarkNodes(volumeNode)
 
         return Job(order, finish, volumeNode)
 
@@ -59,7 +58,7 @@ class Localizing(LogicBase):
 
         def finish(found: Localization) -> Node:
             if not found.vertebrae:
-                raise InputError("No vertebra was found there; click in the middle of its body, or annotate it.")
+                raise InputError(_("No vertebra was found there; click in the middle of its body, or annotate it."))
             node = self._insert(volumeNode, found.vertebrae[0], level is not None, overwrite)
             for stages in found.stages[:1]:
                 results.writeStages(node, stages)
@@ -69,26 +68,32 @@ class Localizing(LogicBase):
 
     localizeAt = blocking(localizeAtJob)
 
-    def importLandmarks(self, volumeNode: Node, source: PathLike | Node, *, overwrite: bool = False) -> list[Node]:
+    def importLandmarksJob(
+        self, volumeNode: Node, source: PathLike | Node, *, overwrite: bool = False
+    ) -> Job[list[Node]]:
         """Take the volume's landmarks from a .mrk.json or .fcsv file, or copy them from a point list in the scene."""
-        from vertebra_mrf.api.checking import checked
-
-        requireImage(volumeNode)
+        scan, before = scanOf(volumeNode), self.getLocalization(volumeNode)
         if isinstance(source, str | os.PathLike):
-            localization, name = read_landmarks(source), f"'{source}'"
+            task = Check(fullPath(source), f"'{source}'")
         else:
-            localization, name = Localization(landmarks.readPointList(volumeNode, source)), f"'{source.GetName()}'"
-        if not (points := list(localization.points_lps.values())):
-            raise InputError(f"{name} has no placed points; choose other landmarks.")
-        localization = checked(localization, scanOf(volumeNode, np.array(points), _CHECK_MARGIN_MM).in_world(), name)
-        _protectEdits(volumeNode, overwrite)
-        return results.writeLocalization(volumeNode, localization)
+            task = Check(Localization(landmarks.readPointList(volumeNode, source)), f"'{source.GetName()}'")
+
+        def finish(localization: Localization) -> Steps:
+            if not localization.points_lps:
+                raise InputError(_("{name} has no placed points; choose other landmarks.").format(name=task.source))
+            protectEdits(volumeNode, overwrite and self.getLocalization(volumeNode) == before)
+            yield from results.writingLocalization(volumeNode, localization)
+            return self.getLandmarkNodes(volumeNode)
+
+        return Job(Order(task, scan), finish, volumeNode)
+
+    importLandmarks = blocking(importLandmarksJob)
 
     def _insert(self, volumeNode: Node, new: Vertebra, named: bool, overwrite: bool) -> Node:
         existing = {node: self.getVertebra(node) for node in self.getLandmarkNodes(volumeNode)}
         same = [node for node, old in existing.items() if _isSame(old, new, named)]
         if not overwrite and any(results.isConfirmed(existing[node]) for node in same):
-            raise OverwriteError(_LOSS)
+            raise _loss()
         others = {node: old for node, old in existing.items() if node not in same and old.level and old.points_lps}
         if same and not named:
             new = replace(new, level=existing[same[0]].level)
@@ -100,13 +105,17 @@ class Localizing(LogicBase):
         empty = [node for node, old in existing.items() if old.level == new.level and not old.points_lps]
         removeNodes(same + empty)
         if others:
-            results.markEdited(volumeNode)
+            results.replaceCount(volumeNode, None)
         return landmarks.addVertebra(volumeNode, new)
 
 
-def _protectEdits(volumeNode: Node, overwrite: bool) -> None:
+def protectEdits(volumeNode: Node, overwrite: bool) -> None:
     if not overwrite and results.hasEdits(volumeNode):
-        raise OverwriteError(_LOSS)
+        raise _loss()
+
+
+def _loss() -> OverwriteError:
+    return OverwriteError(_("This replaces landmarks that you have placed, moved or renamed"))
 
 
 def _isSame(old: Vertebra, new: Vertebra, named: bool) -> bool:

@@ -2,12 +2,12 @@
 
 from VertebraMRFLocalizerLib.logic.annotating import Annotating
 from VertebraMRFLocalizerLib.logic.building import Building
+from VertebraMRFLocalizerLib.logic.cohorts import Cohorts
 from VertebraMRFLocalizerLib.logic.correcting import Correcting
 from VertebraMRFLocalizerLib.logic.localizing import Localizing
-from VertebraMRFLocalizerLib.logic.reporting import Reporting
 
 
-class VertebraMRFLocalizerLogic(Localizing, Correcting, Annotating, Building, Reporting):
+class VertebraMRFLocalizerLogic(Localizing, Correcting, Annotating, Building, Cohorts):
     """Everything that the module's buttons do, for scripts as well::
 
         logic = VertebraMRFLocalizerLogic()

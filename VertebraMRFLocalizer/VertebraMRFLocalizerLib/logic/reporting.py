@@ -1,4 +1,4 @@
-"""What a study takes away: measurements, exported files and whole folders of scans."""
+"""What a study takes away from one scan."""
 
 from pathlib import Path
 
@@ -8,61 +8,46 @@ from vertebra_mrf.anatomy.codes import CORNERS
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
-from vertebra_mrf.measurements.results import Measurements
 from vertebra_mrf.segmentation.results import Segmentation
-from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking
-from VertebraMRFLocalizerLib.logic.segmenting import Segmenting
-from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, nodesOf
+from VertebraMRFLocalizerLib.logic.analysing import Analysing
+from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking, fullPath
+from VertebraMRFLocalizerLib.scene.language import _
+from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.scene.segments import readSegmentation
-from VertebraMRFLocalizerLib.scene.tables import fillTable
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
+from VertebraMRFLocalizerLib.worker.analysis import Analyse
+from VertebraMRFLocalizerLib.worker.exporting import EXPORTED_FILES, Export
 from VertebraMRFLocalizerLib.worker.orders import Order
-from VertebraMRFLocalizerLib.worker.tasks import EXPORTED_FILES, Batch, Export, Report
-
-_MARGIN_MM = 20.0
-_TABLE = "measurements"
+from VertebraMRFLocalizerLib.worker.tasks import Report
 
 
-class Reporting(Segmenting):
-    def measure(self, volumeNode: Node) -> Measurements:
-        """Heights, angles and densities from the landmarks as they now are. It also fills the volume's table node."""
-        from vertebra_mrf.measurements.run import measure_landmarks
-
-        localization = self._begun(volumeNode)
-        points_lps = np.array(list(localization.points_lps.values()))
-        image = scanOf(volumeNode, points_lps, _MARGIN_MM).in_world() if len(points_lps) else None
-        measurements = measure_landmarks(localization, image)
-        tableNode = self.getMeasurementsTable(volumeNode)
-        if tableNode is None:
-            tableNode = addNode("vtkMRMLTableNode", _TABLE, volumeNode, _TABLE)
-        fillTable(tableNode, measurements.rows())
-        return measurements
-
-    def getMeasurementsTable(self, volumeNode: Node) -> Node:
-        """None until `measure` has been called."""
-        return next(iter(nodesOf(volumeNode, _TABLE)), None)
-
+class Reporting(Analysing):
     def exportJob(self, volumeNode: Node, folder: PathLike, *, overwrite: bool = False) -> Job[Report]:
-        """Write the landmarks, the report with its measurements, a picture, and any segmentation and seeds."""
+        """Write the landmarks, all points, the measurements, a report, a picture, and any segmentation and seeds."""
         scan, localization = scanOf(volumeNode), self._begun(volumeNode)
         if not localization.vertebrae:
-            raise InputError("This scan has no landmarks yet; localise or annotate it first.")
-        node, seeds = self.getSegmentation(volumeNode), self.getSeedSegments(volumeNode) is not None
-        segmentation = None if node is None else readSegmentation(node)
-        if segmentation is not None:
-            _requireSameNames(localization, segmentation)
+            raise InputError(_("This scan has no landmarks yet; localise or annotate it first."))
+        segmentation, seeds = self._segmentsFor(volumeNode), self.getSeedSegments(volumeNode) is not None
         if not overwrite and any(Path(folder, name).exists() for name in EXPORTED_FILES):
-            raise OverwriteError(f"This replaces an earlier export in '{folder}'")
-        task = Export(str(folder), localization, segmentation, self._modelPath(), seeds, overwrite)
-        return Job(Order(task, scan), lambda report: report)
+            raise OverwriteError(_("This replaces an earlier export in '{folder}'").format(folder=folder))
+
+        def finish(leftOver: list[str]) -> Report:
+            left = _("'{name}' there is left from an earlier export, and may not fit.")
+            notes = [*(segmentation.notes if segmentation else ()), *(left.format(name=name) for name in leftOver)]
+            return Report(" ".join([_("Exported to {folder}.").format(folder=folder), *notes]))
+
+        analyse = Analyse(self._modelPath(), localization, self._measuredMasks(volumeNode), measurements=True)
+        task = Export(fullPath(folder), analyse, segmentation, seeds, overwrite)
+        return Job(Order(task, scan), finish)
 
     export = blocking(exportJob)
 
-    def runBatchJob(self, folder: PathLike, output: PathLike, *, segment: bool = False) -> Job[Report]:
-        """Process every scan in a folder, as `vertebra-mrf batch` does. Running it again resumes."""
-        return Job(Order(Batch(str(folder), str(output), self._modelPath(), segment)), lambda report: report)
-
-    runBatch = blocking(runBatchJob)
+    def _segmentsFor(self, volumeNode: Node) -> Segmentation | None:
+        node = self.getSegmentation(volumeNode)
+        segmentation = None if node is None else readSegmentation(node)
+        if segmentation is not None:
+            _requireSameNames(self._begun(volumeNode), segmentation)
+        return segmentation
 
 
 def _requireSameNames(localization: Localization, segmentation: Segmentation) -> None:
@@ -74,7 +59,8 @@ def _requireSameNames(localization: Localization, segmentation: Segmentation) ->
         ijk = np.rint(labels.to_ijk(np.mean([vertebra.points_lps[code] for code in CORNERS], axis=0))).astype(int)
         label = labels.voxels_kji[tuple(ijk[::-1])] if np.all((ijk >= 0) & (ijk < labels.size_ijk)) else 0
         if levels.get(label, vertebra.level) != vertebra.level:
-            raise InputError(
-                f"The landmarks of {vertebra.level} lie in the segment {levels[label]}; "
+            text = _(
+                "The landmarks of {level} lie in the segment {segment}; "
                 "segment again, or rename the segments in Segment Editor to keep your edits."
             )
+            raise InputError(text.format(level=vertebra.level, segment=levels[label]))

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
-from vertebra_mrf.anatomy.codes import LANDMARK_TABLE, full_name
 from vertebra_mrf.anatomy.levels import LEVELS
 from VertebraMRFLocalizerLib.panels import controls
-from VertebraMRFLocalizerLib.panels.controls import form, row, section
+from VertebraMRFLocalizerLib.panels.aiming import Aim
+from VertebraMRFLocalizerLib.panels.controls import form, row
 from VertebraMRFLocalizerLib.panels.diagram import Diagram
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
-from VertebraMRFLocalizerLib.panels.wording import pointHint, pointState
+from VertebraMRFLocalizerLib.panels.wording import pointHint, pointName, pointState
 from VertebraMRFLocalizerLib.scene import landmarks, placing, views
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
@@ -21,9 +21,10 @@ class AnnotatePanel(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._codes: list[str] = []
+        self._aim = Aim(session)
         levels = [*((level, level) for level in LEVELS[1:]), ("", _("Other anatomy"))]
         self._level = self.comboBox("level", levels, _("The vertebra to annotate, or your own points on any image."))
-        self._level.connect("currentIndexChanged(int)", lambda index: placing.stopPlacing())
+        self._level.connect("currentIndexChanged(int)", lambda index: placing.stopOwnPlacing())
         spinous = self.checkBox("spinousTip", _("Spinous tip too"), _("An optional seventh point."))
         names = self.lineEdit(
             "freeNames", _("Optional, separated by commas"), _("Your own landmarks, placed after the usual ones.")
@@ -31,7 +32,7 @@ class AnnotatePanel(Panel):
         self._diagram = Diagram()
         self._prompt, self._hint, self._warnings = controls.label(), controls.label(), controls.warningLabel()
         self._prompt.styleSheet = "QLabel { font-weight: bold; }"
-        self._table = controls.Table([_("Point"), _("Name"), _("State")], self._onRow, height=120)
+        self._table = controls.Table([_("Point"), _("Name"), _("State")], self._onRow)
 
         self._place = self.button(
             _("Place"), _("Start or stop placing points by clicks."), self._onPlace, key="P", main=True
@@ -56,23 +57,17 @@ class AnnotatePanel(Panel):
         )
         self.stack(
             form((_("Level:"), row(self._level, spinous)), (_("Own points:"), names)),
-            row(self._diagram.widget),
+            row(self._place, self._nextLevel, self._suggest, self._accept),
+            row(self._skip, self._undo, self._redo),
             self._prompt,
             self._hint,
             self._warnings,
-            row(self._place, self._nextLevel),
-            row(self._skip, self._undo, self._redo),
-            row(self._suggest, self._accept),
-            self.checkBox("suggestRest", _("Suggest the rest after two clicks"), _("It uses the current model.")),
+            row(self._diagram.widget),
             self._table,
-            section(
-                _("Data set"),
-                form(
-                    (_("Folder:"), self.pathEdit("dataset", _("The folder of scans and their landmarks."))),
-                    (_("Case name:"), self._name),
-                ),
-                row(self._save),
-                collapsed=False,
+            self.checkBox("suggestRest", _("Suggest the rest after two clicks"), _("It uses the current model.")),
+            form(
+                (_("Data set:"), self.pathEdit("dataset", _("The folder of scans and their landmarks."))),
+                (_("Case name:"), row(self._name, self._save)),
             ),
         )
 
@@ -90,17 +85,14 @@ class AnnotatePanel(Panel):
         nextCode = next((code for code in self._codes if code not in marks), None)
         suggested = [code for code, mark in marks.items() if mark.origin == "predicted" and mark.position_lps]
 
+        if level:
+            self._aim.prepare(self.choices.volume)
         self._diagram.widget.visible = bool(level)
         self._diagram.show(self._codes, set(marks) - set(suggested), nextCode)
         self._prompt.text = self._promptText(nextCode, bool(suggested))
         self._hint.text = pointHint(nextCode or "")
         controls.showText(self._warnings, () if node is None else self.logic.annotationWarnings(node))
-        self._table.show(
-            [
-                [code, full_name(code) if code in LANDMARK_TABLE else "", pointState(marks.get(code))]
-                for code in self._codes
-            ]
-        )
+        self._table.show([[code, pointName(code), pointState(marks.get(code))] for code in self._codes])
         self._place.widget.checked = placing.isPlacing(node)
 
         scan, named = self.needsScan(), (self._codes, _("Type the names of your points first."))
@@ -118,15 +110,17 @@ class AnnotatePanel(Panel):
         )
 
     def pointsMoved(self, node: Node) -> None:
+        wasClicked = not set(landmarks.movedCodes(node)) & set(landmarks.writtenCodes(node))
         super().pointsMoved(node)
+        if wasClicked:
+            self._aim.afterClick(node)
         wanted = self.choices.suggestRest and placing.isPlacing(node) and not self.session.isBusy
         if wanted and self.logic.isReadyForSuggestion(node):
             self._suggestFor(node)
 
     def _promptText(self, nextCode: str | None, suggested: bool) -> str:
         if nextCode is not None:
-            name = full_name(nextCode) if nextCode in LANDMARK_TABLE else nextCode
-            return _("Next: {point}").format(point=f"{self.choices.level} {name}".strip())
+            return _("Next: {point}").format(point=f"{self.choices.level} {pointName(nextCode)}".strip())
         if suggested:
             return _("Drag any suggested point that is off, then Accept.")
         return _("All points are placed.") if self._codes else _("Type the names of your points.")
@@ -147,8 +141,12 @@ class AnnotatePanel(Panel):
         if placing.isPlacing(self.node):
             placing.stopPlacing()
         else:
-            views.useBoneWindow(self.choices.volume)
-            self.logic.placePoints(self._begin())
+            self._startPlacing()
+
+    def _startPlacing(self) -> None:
+        node = self._begin()
+        self.logic.placePoints(node)
+        self._aim.begin(node)
 
     def _onRow(self, index: int) -> None:
         points = {} if self.node is None else self.logic.getVertebra(self.node).points_lps
@@ -164,9 +162,7 @@ class AnnotatePanel(Panel):
     def _onNextLevel(self) -> None:
         self.choices.level = self.logic.levelAfter(self.choices.level) or self.choices.level
         self._table.choose(-1)
-        node = self._begin()
-        self.logic.placePoints(node)
-        self.logic.showVertebra(node)
+        self._startPlacing()
 
     def _onSuggest(self) -> None:
         self._suggestFor(self._begin())

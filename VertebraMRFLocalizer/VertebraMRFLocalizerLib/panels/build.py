@@ -10,6 +10,7 @@ from VertebraMRFLocalizerLib.panels.controls import form, row
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
 from VertebraMRFLocalizerLib.panels.settings import SettingsForm
+from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.worker.tasks import Report
 
 
@@ -54,8 +55,8 @@ class BuildPanel(Panel):
                     self.spinBox("folds", 2, 20, _("Into how many groups cross-validation splits the patients.")),
                 ),
             ),
-            self._settings.widget,
             row(self._build, self._validate),
+            self._settings.widget,
         )
 
     def refresh(self) -> None:
@@ -75,7 +76,7 @@ class BuildPanel(Panel):
 
         found, idle = (stamp, _("Choose the data set's folder.")), self.needsIdle()
         cases = any(case["points"] for case in self._cases), _("The folder has no cases; add some in Annotate.")
-        self._open.require(found, (chosen >= 0, _("Choose a case in the table.")))
+        self._open.require(found, (chosen >= 0, _("Choose a case in the table.")), idle)
         for button in (self._check, self._build, self._validate):
             button.require(found, idle, cases)
 
@@ -108,8 +109,13 @@ class BuildPanel(Panel):
         self._inspect(readScans=True)
 
     def _onOpen(self) -> None:
-        self.choices.volume = self.logic.openCase(self.choices.dataset, self._cases[self._table.current]["name"])
-        self.session.say(_("The case is open. Edit it in Annotate, then add it to the data set again."))
+        folder, name = self.choices.dataset, self._cases[self._table.current]["name"]
+
+        def done(volumeNode: Node) -> None:
+            self.choices.volume = volumeNode
+            self.session.say(_("The case is open. Edit it in Annotate, then add it to the data set again."))
+
+        self.session.start(_("Opening…"), lambda overwrite: self.logic.openCaseJob(folder, name), done)
 
     def _onBuild(self) -> None:
         dataset, recipe = self.choices.dataset, self._recipe()

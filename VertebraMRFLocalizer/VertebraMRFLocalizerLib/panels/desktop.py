@@ -3,6 +3,7 @@
 import qt
 import slicer
 
+from VertebraMRFLocalizerLib.scene import straightened, views
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
 
@@ -32,11 +33,24 @@ def showTable(tableNode: Node, chartNode: Node = None) -> None:
         application.PropagatePlotChartSelection()
 
 
-def centre3DViews() -> None:
-    slicer.util.resetThreeDViews()
+class LayoutSwitch:
+    """To the straightened views, and back to the layout from before."""
+
+    def __init__(self) -> None:
+        self._before = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+
+    def toggle(self) -> None:
+        if straightened.isShown():
+            slicer.app.layoutManager().setLayout(self._before)
+        else:
+            self._before = straightened.layoutNode().GetViewArrangement()
+            slicer.app.layoutManager().setLayout(straightened.LAYOUT)
 
 
 def openSegmentEditor(segmentationNode: Node, volumeNode: Node) -> None:
+    views.alignWithVoxels(volumeNode)
+    segmentationNode.SetDisplayVisibility(True)
+    segmentationNode.GetDisplayNode().SetVisibility2D(True)
     slicer.util.selectModule("SegmentEditor")
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
     editor.setSegmentationNode(segmentationNode)

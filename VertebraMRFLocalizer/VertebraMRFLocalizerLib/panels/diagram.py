@@ -6,8 +6,9 @@ from pathlib import Path
 import qt
 
 _DRAWING = Path(__file__).parents[2] / "Resources" / "Icons" / "Vertebra.svg"
-_SIZE = (340, 150)
-_MARKER = 24
+_SCALE = 0.8
+_SIZE = (round(340 * _SCALE), round(150 * _SCALE))
+_MARKER = 22
 _PLACES = {
     "PS": (88, 40),
     "AS": (22, 37),
@@ -30,7 +31,7 @@ class Diagram:
         self._markers = {code: qt.QLabel(code, self.widget) for code in _PLACES}
         for code, (x, y) in _PLACES.items():
             self._markers[code].setAlignment(qt.Qt.AlignCenter)
-            self._markers[code].setGeometry(x - _MARKER // 2, y - _MARKER // 2, _MARKER, _MARKER)
+            self._markers[code].setGeometry(*(round(at * _SCALE - _MARKER / 2) for at in (x, y)), _MARKER, _MARKER)
 
     def show(self, codes: Collection[str], done: Collection[str], nextCode: str | None) -> None:
         for code, marker in self._markers.items():

@@ -6,18 +6,20 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from vertebra_mrf.anatomy.landmarks import Vertebra
+from vertebra_mrf.errors import InputError
 from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.session import Session
-from VertebraMRFLocalizerLib.scene import overlays, placing, views
-from VertebraMRFLocalizerLib.scene.nodes import Node
+from VertebraMRFLocalizerLib.scene import placing, views
+from VertebraMRFLocalizerLib.scene.nodes import Node, showOnlyResultsOf
 
 _SCAN_CLASSES = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
 
 
 class Inputs(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
+        super().__init__(session, margin=0)
         self.loading = True
         """While a scene loads, the selector jumps about by itself, and must not overwrite the saved choice."""
         self._shown: Node = None
@@ -30,22 +32,20 @@ class Inputs(Panel):
         self._selector.toolTip = _("The scan to work on.")
         self._selector.setMRMLScene(slicer.mrmlScene)
         self._selector.connect("currentNodeChanged(vtkMRMLNode*)", self._onScan)
-        self._model = qt.QComboBox()
+        self._model = controls.comboBox()
         self._model.addItems([_("Bundled")])
-        self._model.connect(
-            "activated(int)", lambda index: session.attempt(lambda: self.logic.useModel(self._models[index] or None))
-        )
-        for widget in (self._selector, self._model):
-            widget.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
+        self._model.connect("activated(int)", lambda index: self._useModel(self._models[index]))
+        self._selector.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)  # whatever the scan's name
         self._demo = self.button(_("Demo scan"), _("Add a synthetic spine CT to try things on."), self._onDemo)
         self._browse = self.button(_("Browse…"), _("Use a model file."), self._onBrowse)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.addWidget(
-            controls.form(
-                (_("Scan:"), controls.row(self._selector, self._demo)),
-                (_("Model:"), controls.row(self._model, self._browse)),
-            )
-        )
+        scan = controls.row(self._selector, self._demo)
+        scan.layout().setStretch(0, 1)
+        self.stack(controls.form((_("Scan:"), scan), (_("Model:"), controls.row(self._model, self._browse))))
+
+    def close(self) -> None:
+        """After Reload the old widgets are only hidden, and would go on changing the choices."""
+        self.loading = True
+        self._selector.setMRMLScene(None)
 
     def refresh(self) -> None:
         self._followViews()
@@ -55,16 +55,27 @@ class Inputs(Panel):
         if self._selector.currentNode() is not volumeNode:  # setting it closes its list
             self._selector.setCurrentNode(volumeNode)
         if self._shown is not None and volumeNode is not self._shown:
-            placing.stopPlacing()  # or clicks on this scan would go on filling the other's point list
+            placing.stopOwnPlacing()  # or clicks on this scan would go on filling the other's point list
         if volumeNode is not self._shown and volumeNode is not None:
-            views.showVolume(volumeNode)
-            overlays.showLandmarksOf(volumeNode)
+            showOnlyResultsOf(volumeNode)
+            vertebrae = self._vertebraeOf(volumeNode)
+            views.showVolume(volumeNode, vertebrae)
+            if self._shown is not None or not vertebrae:  # a scene that was opened keeps its camera
+                views.aimCameras(volumeNode, vertebrae)
         self._shown, self._viewed, self.loading = volumeNode, views.viewedVolume(), False
         if model not in self._models:
             self._models.append(model)
             self._model.addItems([Path(model).name])
         self._model.currentIndex = self._models.index(model)
         self._model.toolTip = model or _("The model that comes with the extension.")
+        self._demo.require(self.needsIdle())
+        self._browse.require(self.needsIdle())
+
+    def _vertebraeOf(self, volumeNode: Node) -> tuple[Vertebra, ...]:
+        try:
+            return self.logic.getLocalization(volumeNode).vertebrae
+        except InputError:  # the panel reports it
+            return ()
 
     def _followViews(self) -> None:
         """Take up a scan that has just come into view, or clicks on it would annotate the one before."""
@@ -78,9 +89,15 @@ class Inputs(Panel):
             self.choices.volume = volumeNode
 
     def _onDemo(self) -> None:
-        self.choices.volume = self.logic.addDemoVolume()
-        self.session.say(_("This scan is synthetic: it shows how things work, not how well."))
+        def done(volumeNode: Node) -> None:
+            self.choices.volume = volumeNode
+            self.session.say(_("This scan is synthetic: it shows how things work, not how well."))
+
+        self.session.start(_("Making the demo scan…"), lambda overwrite: self.logic.addDemoVolumeJob(), done)
 
     def _onBrowse(self) -> None:
         if path := desktop.chooseFile(_("Choose a model"), _("Models") + " (*.vmrf)"):
-            self.logic.useModel(path)
+            self._useModel(path)
+
+    def _useModel(self, path: str) -> None:
+        self.session.start(_("Reading the model…"), lambda overwrite: self.logic.useModelJob(path or None), bool)

@@ -6,17 +6,21 @@ import ctk
 import qt
 from slicer.i18n import tr as _
 
-from VertebraMRFLocalizerLib.panels.controls import Button, Need, Table, Widget, quietly
+from VertebraMRFLocalizerLib.panels.controls import Button, Command, Need, Table, Widget, comboBox, entry, quietly
 from VertebraMRFLocalizerLib.panels.session import Session
-from VertebraMRFLocalizerLib.scene import landmarks
 from VertebraMRFLocalizerLib.scene.nodes import Node
+
+ANALYSE, ANNOTATE, BUILD, COHORT = 0, 1, 2, 5
+"""The numbers by which scenes keep the open panel. Any other means the first."""
 
 
 class Panel:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, margin: int = 4) -> None:
         self.session, self.logic, self.choices = session, session.logic, session.logic.choices
         self.widget = qt.QWidget()
         self._layout = qt.QVBoxLayout(self.widget)
+        self._layout.setContentsMargins(margin, margin, margin, margin)
+        self._layout.setSpacing(4)
         self._ties: list[tuple[Widget, str, Callable[[], object]]] = []
 
     def refresh(self) -> None:
@@ -37,14 +41,17 @@ class Panel:
                 self._layout.addWidget(item.widget, 1)
             else:
                 self._layout.addWidget(item)
-        self._layout.addStretch(0)
-
-    def showLevel(self, level: str) -> None:
-        if (node := landmarks.nodeAt(self.choices.volume, level)) is not None:
-            self.session.attempt(lambda: self.logic.showVertebra(node))
 
     def button(self, text: str, tip: str, action: Callable[[], object], *, key: str = "", main: bool = False) -> Button:
         return Button(text, tip, lambda: self.session.attempt(action), key=key, main=main)
+
+    def entry(self, menu: Widget, text: str, tip: str, action: Callable[[], object]) -> Command:
+        return entry(menu, text, tip, lambda: self.session.attempt(action))
+
+    def toggle(self, menu: Widget, choice: str, text: str, tip: str) -> Command:
+        action = menu.addAction(text)
+        action.checkable = True
+        return Command(self._tie(action, "checked", "toggled(bool)", choice, tip), tip)
 
     def needsScan(self) -> Need:
         return self.choices.volume is not None, _("Load a scan first, or add the demo scan.")
@@ -77,7 +84,7 @@ class Panel:
 
     def comboBox(self, choice: str, options: Sequence[tuple[str, str]], tip: str) -> Widget:
         """`options` are values and their titles."""
-        box, values = qt.QComboBox(), [value for value, _title in options]
+        box, values = comboBox(), [value for value, _title in options]
         box.addItems([title for _value, title in options])
         box.toolTip = tip
         box.connect("currentIndexChanged(int)", lambda index: setattr(self.choices, choice, values[index]))

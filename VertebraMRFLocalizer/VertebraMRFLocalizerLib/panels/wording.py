@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 
+from vertebra_mrf.anatomy.codes import LANDMARK_TABLE
 from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import Landmark
-from vertebra_mrf.measurements.table import MEASUREMENT_TABLE
+from VertebraMRFLocalizerLib.worker.findings import Sentence
 
 
 def pointState(mark: Landmark | None) -> str:
@@ -29,9 +30,19 @@ def pointHint(code: str) -> str:
     return (hints | {"SP": _("The middle of the process's far end.")}).get(code, "")
 
 
-def measurementTitle(name: str) -> str:
-    return translate("vertebra_mrf.measurements.table", MEASUREMENT_TABLE[name].title)
+def pointName(code: str) -> str:
+    """The full name of one of ours, and else the user's own."""
+    return translate("anatomy.codes", LANDMARK_TABLE[code].full_name) if code in LANDMARK_TABLE else code
+
+
+def valueTexts(values: Iterable[tuple[str, str, str]]) -> list[str]:
+    units = {"deg": "°", "mm2": " mm²", "": ""}
+    return [f"{translate('measurements.table', title)} {n}{units.get(unit, ' ' + unit)}" for title, n, unit in values]
+
+
+def remarks(found: Iterable[Sentence]) -> list[str]:
+    return [translate("measurements.remarks", template).format(**parameters) for template, parameters in found]
 
 
 def sentences(doubts: Iterable[Doubt]) -> list[str]:
-    return [doubt.worded(lambda text: translate("vertebra_mrf.anatomy.doubts", text)) for doubt in doubts]
+    return [doubt.worded(lambda text: translate("anatomy.doubts", text)) for doubt in doubts]

@@ -11,6 +11,9 @@ T = TypeVar("T")
 
 _MODULE = "VertebraMRFLocalizer"
 
+LASTING: dict[str, str] = {}
+"""The choices that outlive a scene, as JSON by name. They hold wherever the scene has none of its own."""
+
 
 def parameterNode() -> Node:
     node = slicer.mrmlScene.GetSingletonNode(_MODULE, "vtkMRMLScriptedModuleNode")
@@ -33,10 +36,18 @@ class _Value(_Named, Generic[T]):
         self.default = json.dumps(default)
 
     def __get__(self, instance: object, owner: type) -> T:
-        return json.loads(parameterNode().GetParameter(self.name) or self.default)
+        return json.loads(parameterNode().GetParameter(self.name) or LASTING.get(self.name, self.default))
 
     def __set__(self, instance: object, value: T) -> None:
         parameterNode().SetParameter(self.name, json.dumps(value))
+
+
+class _Lasting(_Value[T]):
+    """A choice that is about the study and not about one patient."""
+
+    def __set__(self, instance: object, value: T) -> None:
+        LASTING[self.name] = json.dumps(value)
+        super().__set__(instance, value)
 
 
 class _Reference(_Named):
@@ -52,27 +63,37 @@ class Choices:
 
     volume = _Reference()
     vertebra = _Reference()
-    panel = _Value(0)
-    model = _Value("")
+    panel = _Lasting(0)
+    model = _Lasting("")
 
-    pinOnDrag = _Value(True)
+    pinOnDrag = _Lasting(True)
+    showParts = _Lasting(False)
+    showDensityRegions = _Lasting(False)
+    showPedicleAxes = _Lasting(False)
+    showDerivedPoints = _Lasting(False)
     showCandidates = _Value(False)
     showEdges = _Value(False)
 
     level = _Value("L1")
-    freeNames = _Value("")
-    spinousTip = _Value(False)
-    suggestRest = _Value(True)
-    dataset = _Value("")
+    freeNames = _Lasting("")
+    spinousTip = _Lasting(False)
+    suggestRest = _Lasting(True)
+    dataset = _Lasting("")
 
-    preset = _Value("default")
-    levels = _Value("")
-    settings = _Value[dict[str, Any]]({})
-    modelOutput = _Value("")
-    folds = _Value(5)
+    preset = _Lasting("default")
+    levels = _Lasting("")
+    settings = _Lasting[dict[str, Any]]({})
+    modelOutput = _Lasting("")
+    folds = _Lasting(5)
 
-    showDensityRegions = _Value(True)
+    batchFolder = _Lasting("")
+    batchOutput = _Lasting("")
+    batchSegment = _Lasting(False)
+    batchLargest = _Lasting(False)
 
-    batchFolder = _Value("")
-    batchOutput = _Value("")
-    batchSegment = _Value(False)
+    def enterInScene(self) -> None:
+        """Write the choices that came from earlier scenes into this one, so that it is saved with them."""
+        node = parameterNode()
+        for name, choice in vars(Choices).items():
+            if isinstance(choice, _Lasting) and not node.GetParameter(name):
+                node.SetParameter(name, LASTING.get(name, choice.default))

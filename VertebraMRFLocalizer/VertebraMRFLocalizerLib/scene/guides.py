@@ -12,7 +12,17 @@ from vertebra_mrf.anatomy.levels import LEVELS, level_colour
 from vertebra_mrf.geometry.frames import unit
 from VertebraMRFLocalizerLib.scene.landmarks import readVertebra
 from VertebraMRFLocalizerLib.scene.meshes import meshOf
-from VertebraMRFLocalizerLib.scene.nodes import Node, helperNode, isInScene, removeNodes, volumeOf
+from VertebraMRFLocalizerLib.scene.nodes import (
+    Node,
+    helperNode,
+    isInScene,
+    isShown,
+    removeNodes,
+    textNode,
+    volumeOf,
+    writeTexts,
+)
+from VertebraMRFLocalizerLib.scene.views import sliceNodes
 from VertebraMRFLocalizerLib.scene.volumes import toWorld
 
 _NEAR_MM = 14.0  # a slice this near to a body's centre passes through it
@@ -46,22 +56,24 @@ class Guides:
         self._edges: tuple[tuple[str, str], ...] = ()
         self._helpers: dict[Node, tuple[Node, Node]] = {}  # by slice node; None stands for the 3D views
 
-    def show(self, nodes: list[Node], chosen: Node, *, outlined: bool) -> None:
+    def show(self, nodes: list[Node], chosen: Node, doubtful: list[Node], *, outlined: bool) -> None:
         self._edges = _BODY if outlined else ()
         if chosen is not self._chosen:  # its points show, and can be dragged, on slices that just miss them
             self._chosen = chosen
             for node in nodes:
                 node.GetDisplayNode().SetSliceProjection(node is chosen)
-        self._guides = [g for node in nodes if node.GetDisplayVisibility() and (g := _guideOf(node, node is chosen))]
+        guides = (_guideOf(node, node is chosen, node in doubtful) for node in nodes if isShown(node))
+        self._guides = [guide for guide in guides if guide]
         if not self._guides:
             self.remove()
             return
-        sliceNodes = slicer.util.getNodesByClass("vtkMRMLSliceNode")
-        self._helpers = {view: _helpersOf(view) for view in (None, *sliceNodes)}
+        for view in (None, *sliceNodes()):
+            if not all(map(isInScene, self._helpers.get(view, [None]))):
+                self._helpers[view] = _helpersOf(view)
         names, outlines = self._helpers[None]
-        _write(names, [(guide.name, guide.centre_ras) for guide in self._guides] + self._codes())
+        writeTexts(names, [(guide.name, guide.centre_ras) for guide in self._guides] + self._codes())
         _outline(outlines, self._guides, _BODY + _PROCESSES if outlined else ())
-        for sliceNode in sliceNodes:
+        for sliceNode in sliceNodes():
             self.follow(sliceNode)
 
     def follow(self, sliceNode: Node) -> None:
@@ -75,7 +87,7 @@ class Guides:
             near = [min(near, key=lambda guide: abs(offsets_mm[guide]))]
         texts = [(guide.name, guide.centre_ras) for guide in near]
         texts += [(code, point) for code, point in self._codes() if abs((point - origin) @ normal) < _CODE_MM]
-        _write(names, [(text, point - ((point - origin) @ normal) * normal) for text, point in texts])
+        writeTexts(names, [(text, point - ((point - origin) @ normal) * normal) for text, point in texts])
         _outline(outlines, [guide for guide in near if guide.faces(normal) and not guide.isChosen], self._edges)
 
     def remove(self) -> None:
@@ -87,30 +99,19 @@ class Guides:
         return [item for guide in self._guides if guide.isChosen for item in guide.points_ras.items()]
 
 
-def _guideOf(node: Node, isChosen: bool) -> _Guide | None:
+def _guideOf(node: Node, isChosen: bool, isDoubtful: bool) -> _Guide | None:
     vertebra, volumeNode = readVertebra(node), volumeOf(node)
     points, centre = vertebra.points_lps, vertebra.centre_lps
     if not vertebra.level or centre is None:
         return None
     centre_ras, *points_ras = toWorld(volumeNode, np.array([centre, *points.values()]))
-    name = vertebra.level + "?" * vertebra.needs_review
+    name = vertebra.level + "?" * isDoubtful
     return _Guide(name, vertebra.level, centre_ras, dict(zip(points, points_ras, strict=True)), isChosen)
 
 
 def _helpersOf(sliceNode: Node) -> tuple[Node, Node]:
     view = "3D" if sliceNode is None else sliceNode.GetLayoutName()
-    selection = slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton")
-    active = selection.GetActivePlaceNodeID()
-    names = helperNode("vtkMRMLMarkupsFiducialNode", f"Vertebra names {view}")
-    selection.SetActivePlaceNodeID(active)  # a new point list would take the user's next click
-    names.SetLocked(True)
-    text = names.GetDisplayNode()
-    text.SetGlyphType(text.Cross2D)
-    text.SetGlyphScale(0.01)  # only the text is wanted
-    text.SetTextScale(2.6)
-    text.SetSelectedColor(1.0, 1.0, 1.0)
-    text.SetOccludedVisibility(True)
-    text.SetOccludedOpacity(1.0)
+    names = textNode(f"Vertebra names {view}", sliceNode)
     outlines = helperNode("vtkMRMLModelNode", f"Vertebra outlines {view}")
     outlines.SetSelectable(False)  # or dragged points would snap to it
     lines = outlines.GetDisplayNode()
@@ -123,18 +124,10 @@ def _helpersOf(sliceNode: Node) -> tuple[Node, Node]:
     lines.SetScalarRange(-0.5, len(LEVELS) - 0.5)
     lines.SetActiveScalar("level", vtk.vtkAssignAttribute.POINT_DATA)
     lines.SetScalarVisibility(True)
-    for display in (text, lines):
-        display.SetVisibility2D(sliceNode is not None)
-        if sliceNode is not None:
-            display.AddViewNodeID(sliceNode.GetID())
+    lines.SetVisibility2D(sliceNode is not None)
+    if sliceNode is not None:
+        lines.AddViewNodeID(sliceNode.GetID())
     return names, outlines
-
-
-def _write(node: Node, names: list[tuple[str, np.ndarray]]) -> None:
-    with slicer.util.NodeModify(node):
-        node.RemoveAllControlPoints()
-        for name, point_ras in names:
-            node.AddControlPoint(point_ras.tolist(), name)
 
 
 def _outline(node: Node, guides: list[_Guide], edges: tuple[tuple[str, str], ...]) -> None:

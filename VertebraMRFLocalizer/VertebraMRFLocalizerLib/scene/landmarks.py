@@ -19,6 +19,7 @@ from vertebra_mrf.anatomy.levels import LEVELS, level_colour
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.descriptions import description_of
 from vertebra_mrf.files.labels import parse_label, vertebrae_of
+from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.names import nameAfter, setName
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, carry, isInScene, nodesOf, volumeOf
 from VertebraMRFLocalizerLib.scene.volumes import toLps, toWorld
@@ -64,13 +65,19 @@ def movedCodes(node: Node) -> list[str]:
     ]
 
 
+def writtenCodes(node: Node) -> list[str]:
+    """The points that had a position at the last `writeVertebra`."""
+    return list(json.loads(node.GetAttribute(_WRITTEN) or "{}"))
+
+
 def readVertebra(node: Node) -> Vertebra:
     if not isInScene(node) or volumeOf(node) is None:
-        raise InputError("These landmarks belong to no scan in the scene; localise or annotate one first.")
+        raise InputError(_("These landmarks belong to no scan in the scene; localise or annotate one first."))
     vertebrae = readPointList(volumeOf(node), node)
     if any(vertebra.level != levelOf(node) for vertebra in vertebrae):
         example = Vertebra(levelOf(node), ()).label("PS") if levelOf(node) else "apex"
-        raise InputError(f"A point of '{node.GetName()}' has been given another level; label it as in {example} again.")
+        text = _("A point of '{list}' has been given another level; label it as in {example} again.")
+        raise InputError(text.format(list=node.GetName(), example=example))
     vertebra = next(iter(vertebrae), Vertebra(levelOf(node), ()))
     moved, centre = movedCodes(node), json.loads(node.GetAttribute(_CENTRE) or "null")
     marks = (replace(m, origin="placed", confidence=None) if m.code in moved else m for m in vertebra.landmarks)
@@ -98,10 +105,11 @@ def addVertebra(volumeNode: Node, vertebra: Vertebra, pending: Sequence[str] = (
     node.SetAttribute(_LEVEL, vertebra.level)
     node.SetAndObserveTransformNodeID(volumeNode.GetTransformNodeID())
     display = node.GetDisplayNode()
-    display.SetPointLabelsVisibility(not vertebra.level)
-    display.SetGlyphScale(1.9)
-    display.SetTextScale(2.4)
-    display.SetSliceProjectionOpacity(0.8)
+    with slicer.util.NodeModify(display):
+        display.SetPointLabelsVisibility(not vertebra.level)
+        display.SetGlyphScale(1.9)
+        display.SetTextScale(2.4)
+        display.SetSliceProjectionOpacity(0.8)
     writeVertebra(node, vertebra, pending)
     return node
 
@@ -122,16 +130,18 @@ def writeVertebra(node: Node, vertebra: Vertebra, pending: Sequence[str] | None 
         for n, code in enumerate(codes):
             _writePoint(node, n, vertebra, code, marks.get(code))
         if vertebra.level != levelOf(node):
-            setName(
-                node, nameAfter(volumeOf(node), vertebra.level)
-            )  # a neighbour may still have it: see keepNamesApart
+            # A neighbour may still have the name: see keepNamesApart.
+            setName(node, nameAfter(volumeOf(node), vertebra.level))
         centre = vertebra.pose_centre_lps
         node.SetAttribute(_LEVEL, vertebra.level)
         node.SetAttribute(_CENTRE, json.dumps(None if centre is None else toLocal(node, np.array(centre)).tolist()))
         node.SetAttribute(_WRITTEN, json.dumps(_positions(node)))
-    colour = np.array(level_colour(vertebra.level))
-    node.GetDisplayNode().SetSelectedColor(*colour)
-    node.GetDisplayNode().SetColor(*(0.75 + 0.25 * colour))
+    colour, display = np.array(level_colour(vertebra.level)), node.GetDisplayNode()
+    with slicer.util.NodeModify(display):
+        display.SetSelectedColor(*colour)
+        display.SetColor(*(0.75 + 0.25 * colour))
+        display.SetSliceProjectionUseFiducialColor(False)  # or all would turn pale with the first pin
+        display.SetSliceProjectionColor(*colour)
 
 
 def restoreOverwritten(nodes: list[Node]) -> None:

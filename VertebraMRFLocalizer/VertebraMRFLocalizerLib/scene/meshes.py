@@ -6,6 +6,8 @@ import numpy as np
 import vtk
 from vtk.util import numpy_support
 
+from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.volume import apply_affine
 from VertebraMRFLocalizerLib.scene.nodes import vtkPointsOf
 
 
@@ -24,6 +26,28 @@ def surfaceOf(points_ras: np.ndarray, triangles: np.ndarray) -> Any:
     normals = vtk.vtkPolyDataNormals()
     normals.SetInputData(meshOf(points_ras, triangles))
     normals.SplittingOff()
+    normals.Update()
+    return normals.GetOutput()
+
+
+def clippedToGrid(surface: Any, ijkToRAS: np.ndarray, size_ijk: np.ndarray) -> Any:
+    """A closed surface without what lies beyond the scan, where it is only the model's guess."""
+    rasToIJK, planes = np.linalg.inv(ijkToRAS), vtk.vtkPlaneCollection()
+    points_ijk = apply_affine(rasToIJK, numpy_support.vtk_to_numpy(surface.GetPoints().GetData()))
+    for axis, size in enumerate(size_ijk):
+        for face, inward in ((-0.5, 1), (size - 0.5, -1)):
+            if (inward * (points_ijk[:, axis] - face) < 0).any():
+                plane = vtk.vtkPlane()
+                plane.SetOrigin(*apply_affine(ijkToRAS, np.eye(3)[axis] * face))
+                plane.SetNormal(*(inward * unit(rasToIJK[axis, :3])))
+                planes.AddItem(plane)
+    if not planes.GetNumberOfItems():
+        return surface
+    clip, normals = vtk.vtkClipClosedSurface(), vtk.vtkPolyDataNormals()
+    clip.SetInputData(surface)
+    clip.SetClippingPlanes(planes)
+    normals.SetInputConnection(clip.GetOutputPort())
+    normals.SetFeatureAngle(60)
     normals.Update()
     return normals.GetOutput()
 

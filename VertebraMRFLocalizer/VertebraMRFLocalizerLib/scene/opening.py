@@ -4,12 +4,13 @@ from functools import cache
 
 import slicer
 
-from VertebraMRFLocalizerLib.scene import landmarks, names
+from VertebraMRFLocalizerLib.scene import landmarks, names, straightened
 from VertebraMRFLocalizerLib.scene.nodes import Node, nodesOfKind
 
 
 def watchOpening() -> None:
     """From now on, and for what the scene already holds."""
+    straightened.addLayout()  # which a saved scene may ask for
     _watch(slicer.mrmlScene)
     _onOpened()
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import vtk
 
-from vertebra_mrf.measurements.density import DensityRegion
-from VertebraMRFLocalizerLib.scene.landmarks import KIND, readVertebra
+from vertebra_mrf.geometry.volume import apply_affine
+from VertebraMRFLocalizerLib.scene.landmarks import readVertebra
 from VertebraMRFLocalizerLib.scene.meshes import meshOf, surfaceOf, unitSphere
 from VertebraMRFLocalizerLib.scene.nodes import Node, helperNode, nodesOfKind, removeNodes, volumeOf
 from VertebraMRFLocalizerLib.scene.results import readStages
@@ -15,12 +16,9 @@ from VertebraMRFLocalizerLib.scene.volumes import toWorld
 CANDIDATES = "Landmark candidates"
 EDGES = "Landmark graph"
 DENSITY_REGIONS = "Density regions"
+PEDICLE_AXES = "Pedicle axes"
 
-
-def showLandmarksOf(volumeNode: Node) -> None:
-    """Hide the landmarks of other scans, which would seem to belong to this one."""
-    for node in nodesOfKind(KIND):
-        node.SetDisplayVisibility(volumeOf(node) is volumeNode)
+_AXIS_RADIUS_MM = 1.0
 
 
 def drawCandidates(nodes: list[Node]) -> None:
@@ -42,14 +40,30 @@ def drawEdges(nodes: list[Node]) -> None:
     _project(EDGES, np.array(ends), 2, (0.4, 1.0, 0.6))
 
 
-def drawDensityRegions(volumeNode: Node, regions: Sequence[DensityRegion]) -> None:
+def drawDensityRegions(volumeNode: Node, regions: Sequence[Any]) -> None:
+    """Each region is the 4 x 4 matrix that takes the unit sphere to it, in LPS."""
     if not regions:
         removeNodes(nodesOfKind(DENSITY_REGIONS))
         return
     sphere, triangles = unitSphere()
-    points = np.concatenate([region.centre_lps + (sphere * region.radii_mm) @ region.axes.T for region in regions])
+    points = np.concatenate([apply_affine(np.array(region), sphere) for region in regions])
     cells = np.concatenate([triangles + n * len(sphere) for n in range(len(regions))])
-    _draw(DENSITY_REGIONS, surfaceOf(toWorld(volumeNode, points), cells), (1.0, 0.6, 0.2))
+    _draw(DENSITY_REGIONS, surfaceOf(toWorld(volumeNode, points), cells), (1.0, 1.0, 1.0))
+
+
+def drawPedicleAxes(volumeNode: Node, axes_lps: Sequence[Any]) -> None:
+    """Each axis is its two ends. As a thin rod, it shows in the slices that it runs through."""
+    if not axes_lps:
+        removeNodes(nodesOfKind(PEDICLE_AXES))
+        return
+    ends = toWorld(volumeNode, np.reshape(axes_lps, (-1, 3)))
+    rods = vtk.vtkTubeFilter()
+    rods.SetInputData(meshOf(ends, np.arange(len(ends)).reshape(-1, 2)))
+    rods.SetRadius(_AXIS_RADIUS_MM)
+    rods.SetNumberOfSides(12)
+    rods.CappingOn()
+    rods.Update()
+    _draw(PEDICLE_AXES, rods.GetOutput(), (1.0, 1.0, 0.1))
 
 
 def _project(name: str, points_ras: np.ndarray, pointsPerCell: int, colour: tuple[float, ...]) -> None:
@@ -70,4 +84,5 @@ def _draw(name: str, mesh: Any, colour: tuple[float, ...]) -> Node:
     display = node.GetDisplayNode()
     display.SetColor(*colour)
     display.SetVisibility2D(True)
+    display.SetSliceIntersectionThickness(2)
     return display

@@ -2,6 +2,7 @@
 
 import slicer
 
+from VertebraMRFLocalizerLib.scene.names import KIND
 from VertebraMRFLocalizerLib.scene.nodes import Node, helperNode, isInScene, removeNodes
 
 
@@ -31,6 +32,13 @@ def isPlacing(node: Node) -> bool:
     return placing and node is not None and slicer.modules.markups.logic().GetActiveListID() == node.GetID()
 
 
+def stopOwnPlacing() -> None:
+    """Placing that another module has begun goes on."""
+    active = slicer.mrmlScene.GetNodeByID(slicer.modules.markups.logic().GetActiveListID() or "")
+    if active is not None and active.GetAttribute(KIND):
+        stopPlacing()
+
+
 class PointPicker:
     """Asks the user for one click."""
 
@@ -42,13 +50,14 @@ class PointPicker:
         self._node.GetDisplayNode().SetPointLabelsVisibility(False)
         startPlacing(self._node, -1, persistent=False)
 
+    @property
+    def hasEnded(self) -> bool:
+        """Whether the user has clicked, or has left place mode, since `start`."""
+        return isInScene(self._node) and not isPlacing(self._node)
+
     def take(self) -> list[float] | None:
-        """The click in world RAS, once. None before it, or if the user left place mode."""
-        node, pointRAS = self._node, [0.0] * 3
-        if not isInScene(node) or isPlacing(node):
-            return None
-        clicked = node.GetNumberOfDefinedControlPoints() > 0
-        if clicked:
-            node.GetNthControlPointPositionWorld(0, pointRAS)
+        """Once it has ended: the click in world RAS, or None if there was none."""
+        node = self._node
+        pointRAS = list(node.GetNthControlPointPositionWorld(0)) if node.GetNumberOfDefinedControlPoints() else None
         removeNodes([node])
-        return pointRAS if clicked else None
+        return pointRAS

@@ -1,14 +1,23 @@
 """A scan's whole result in the scene: its vertebrae, its notes, and what the MRF saw."""
 
 import json
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
+from vertebra_mrf.anatomy.codes import LANDMARK_TABLE
+from vertebra_mrf.anatomy.counts import Count
 from vertebra_mrf.anatomy.landmarks import Localization, MatchStages, Vertebra
+from VertebraMRFLocalizerLib.scene.findings import forgetMasks
 from VertebraMRFLocalizerLib.scene.landmarks import addVertebra, fromLocal, landmarkNodes, readVertebra, toLocal
 from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes
 
 _NOTES = "VertebraMRF.notes"
+_COUNT = "VertebraMRF.count"
+_DISMISSED = "VertebraMRF.dismissed"
 _EDITED = "VertebraMRF.edited"
 _STAGES = "VertebraMRF.stages"
 
@@ -17,18 +26,62 @@ def readLocalization(volumeNode: Node) -> Localization:
     """One vertebra for each of `landmarkNodes`, in that order."""
     vertebrae = tuple(readVertebra(node) for node in landmarkNodes(volumeNode))
     notes = json.loads(volumeNode.GetAttribute(_NOTES) or "[]") if vertebrae else ()
-    return Localization(vertebrae, tuple(notes))
+    stored = json.loads(volumeNode.GetAttribute(_COUNT) or "null") if vertebrae else None
+    fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in (stored or {}).items()}
+    return Localization(vertebrae, tuple(notes), count=Count(**fields) if fields else None)
 
 
 def writeLocalization(volumeNode: Node, localization: Localization) -> list[Node]:
     """Replace the volume's landmarks."""
-    removeNodes(landmarkNodes(volumeNode))
-    nodes = [addVertebra(volumeNode, vertebra) for vertebra in localization.vertebrae]
-    for node, stages in zip(nodes, localization.stages, strict=False):  # a file has no stages
-        writeStages(node, stages)
-    volumeNode.SetAttribute(_NOTES, json.dumps(localization.notes))
+    deque(writingLocalization(volumeNode, localization), 0)
+    return landmarkNodes(volumeNode)
+
+
+def writingLocalization(volumeNode: Node, localization: Localization) -> Iterator[None]:
+    """The same in steps, between which the window can answer."""
+    for node in landmarkNodes(volumeNode):
+        removeNodes([node])
+        yield
+    _writeNotes(volumeNode, localization.notes, localization.count)
     volumeNode.RemoveAttribute(_EDITED)
-    return nodes
+    forgetMasks(volumeNode)
+    for n, vertebra in enumerate(localization.vertebrae):
+        node = addVertebra(volumeNode, _stored(vertebra))
+        for stages in localization.stages[n : n + 1]:  # a file has none
+            writeStages(node, stages)
+        yield
+
+
+def dismiss(node: Node, kinds: list[str]) -> None:
+    """The user has seen these kinds of doubt about a vertebra's segment or findings, and agrees with the result."""
+    node.SetAttribute(_DISMISSED, json.dumps(sorted({*dismissedKinds(node), *kinds})))
+
+
+def dismissedKinds(node: Node) -> list[str]:
+    return json.loads(node.GetAttribute(_DISMISSED) or "[]")
+
+
+def replaceCount(volumeNode: Node, count: Count | None) -> None:
+    """The localiser's count, and its note, no longer hold once the user has changed the names or the vertebrae."""
+    before = readLocalization(volumeNode)
+    notes = tuple(note for note in before.notes if not before.count or note != before.count.text())
+    _writeNotes(volumeNode, notes, count)
+    markEdited(volumeNode)
+
+
+def isDerived(code: str) -> bool:
+    return code in LANDMARK_TABLE and not LANDMARK_TABLE[code].learned
+
+
+def _stored(vertebra: Vertebra) -> Vertebra:
+    """Derived points follow the surface, so a point list holds only those that somebody has corrected."""
+    marks = (m for m in vertebra.landmarks if not (vertebra.level and isDerived(m.code) and m.origin == "predicted"))
+    return replace(vertebra, landmarks=tuple(marks))
+
+
+def _writeNotes(volumeNode: Node, notes: tuple[str, ...], count: Count | None) -> None:
+    volumeNode.SetAttribute(_NOTES, json.dumps(notes))
+    volumeNode.SetAttribute(_COUNT, json.dumps(count and asdict(count)))
 
 
 def markEdited(volumeNode: Node) -> None:

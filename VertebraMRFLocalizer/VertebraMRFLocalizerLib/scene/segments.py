@@ -1,4 +1,4 @@
-"""Masks and seeds as segmentation, transform, ROI and model nodes."""
+"""Masks as segmentation nodes, and back. A node follows the landmarks only for as long as nobody has edited it."""
 
 import json
 import math
@@ -11,139 +11,152 @@ import vtk
 from vtk.util import numpy_support
 
 from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
-from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS, level_colour
+from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
+from vertebra_mrf.anatomy.parts import LEVELS_BY_ID, segment_colour, segment_name
+from vertebra_mrf.anatomy.segment_names import mask_id_of
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.geometry.volume import Volume, from_matvec
-from vertebra_mrf.segmentation.results import BACKGROUND_LABEL, Seeds, Segmentation, SegmentedVertebra, VertebraSeed
+from vertebra_mrf.geometry.volume import Volume, apply_affine, from_matvec
+from vertebra_mrf.segmentation.results import Segmentation, SegmentedVertebra
 from vertebra_mrf.segmentation.terminology import terminology_entry
-from VertebraMRFLocalizerLib.scene.meshes import surfaceOf
-from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, nodesOf, removeNodes
-from VertebraMRFLocalizerLib.scene.volumes import FLIP, isWarped, parentToWorld, toWorld
+from VertebraMRFLocalizerLib.scene.language import _
+from VertebraMRFLocalizerLib.scene.meshes import clippedToGrid, surfaceOf
+from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, hide, nodesOf, volumeOf
+from VertebraMRFLocalizerLib.scene.volumes import FLIP, isWarped, parentToWorld
+from VertebraMRFLocalizerLib.worker.masks import Mask, Masks, checksumOf
 
 SEGMENTATION = "segmentation"
+PARTS = "parts"
 SEED_SEGMENTS = "seed segments"
-SEED_SHAPES = "seed shapes"
 
-_FINDINGS = "VertebraMRF.findings"
+_TITLES = {SEGMENTATION: "vertebrae", PARTS: "parts", SEED_SEGMENTS: "seed segments"}
+_FITS = "VertebraMRF.findings"
+_AS_MADE = "VertebraMRF.asMade"
+_BACKGROUND_COLOUR = (0.6, 0.6, 0.6)  # Slicer takes 0.5 for no colour, and picks its own
+_LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
+_SURFACE = slicer.vtkSegmentationConverter.GetClosedSurfaceRepresentationName()
 
 
-def addSegmentation(volumeNode: Node, segmentation: Segmentation) -> Node:
-    """An earlier segmentation may hold the user's edits, so it is hidden and not replaced."""
-    labels = {vertebra.level: vertebra.label for vertebra in segmentation.vertebrae}
-    node = _addSegments(volumeNode, SEGMENTATION, "vertebrae", segmentation.labels, labels)
-    findings = (
-        [vars(v) | {"review_reasons": list(map(Doubt.stored, v.review_reasons))} for v in segmentation.vertebrae],
-        segmentation.notes,
-    )
-    node.SetAttribute(_FINDINGS, json.dumps(findings, default=float))
-    node.GetDisplayNode().SetOpacity2DFill(0.25)
-    node.CreateClosedSurfaceRepresentation()
+def latest(volumeNode: Node, kind: str) -> Node:
+    return next(reversed(nodesOf(volumeNode, kind)), None)
+
+
+def measurable(volumeNode: Node) -> list[Node]:
+    """The scene's segmentations and label maps, but for seeds and for those that we made for another scan."""
+    classes = ("vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode")
+    nodes = [node for name in classes for node in slicer.util.getNodesByClass(name) if not node.GetHideFromEditors()]
+    seeds = nodesOf(volumeNode, SEED_SEGMENTS)
+    return [node for node in nodes if volumeOf(node) in (None, volumeNode) and node not in seeds]
+
+
+def addSegments(volumeNode: Node, kind: str, masks: Masks) -> Node:
+    """An earlier node of this kind may hold the user's edits, so it is hidden and not replaced."""
+    for earlier in nodesOf(volumeNode, kind):
+        hide(earlier)
+    node = addNode("vtkMRMLSegmentationNode", _TITLES[kind], volumeNode, kind)
+    if kind != SEED_SEGMENTS:
+        node.GetDisplayNode().SetOpacity2DFill(0.15 if kind == SEGMENTATION else 0.35)
+    writeSegments(node, volumeNode, masks)
     return node
 
 
-def findingsOf(node: Node) -> tuple[list[SegmentedVertebra], list[str]]:
-    """The vertebrae as they were when the segmentation was made, and the notes."""
-    vertebrae, notes = json.loads(node.GetAttribute(_FINDINGS))
-    return [
-        SegmentedVertebra(**fields | {"review_reasons": as_doubts(fields["review_reasons"])}) for fields in vertebrae
-    ], notes
+def writeSegments(node: Node, volumeNode: Node, masks: Masks) -> None:
+    """Replace all that the node holds."""
+    # A warped scan was segmented in the world, where its masks stay.
+    node.SetAndObserveTransformNodeID(None if isWarped(volumeNode) else volumeNode.GetTransformNodeID())
+    node.SetReferenceImageGeometryParameterFromVolumeNode(volumeNode)
+    lpsToNode = np.linalg.inv(parentToWorld(volumeNode)) @ FLIP
+    image, segmentation = _imageOf(masks, lpsToNode), node.GetSegmentation()
+    fits = [vars(v) | {"review_reasons": list(map(Doubt.stored, v.review_reasons))} for v in masks.vertebrae]
+    with slicer.util.NodeModify(node):
+        segmentation.RemoveAllSegments()
+        for mask in masks.masks:
+            segment = _segmentOf(mask)
+            segment.AddRepresentation(_LABELMAP, image)
+            if mask.surface_lps is not None:
+                surface = surfaceOf(apply_affine(lpsToNode, mask.surface_lps[0]), mask.surface_lps[1])
+                segment.AddRepresentation(
+                    _SURFACE, clippedToGrid(surface, lpsToNode @ masks.grid_to_lps, masks.size_ijk)
+                )
+            segmentation.AddSegment(segment, " ".join(filter(None, (mask.level or "Background", mask.part))))
+        node.SetAttribute(_FITS, json.dumps((fits, masks.notes), default=float))
+        node.SetAttribute(_AS_MADE, _contentsOf(node))
 
 
-def readSegmentation(node: Node) -> Segmentation | None:
-    """The segments named after a level, with the user's edits, in the box that holds them. None if there are none.
+def isAsMade(node: Node) -> bool:
+    """False once a voxel or a name has been changed, and for a node of release 0.1.0, of which that is unknown."""
+    return node is not None and node.GetAttribute(_AS_MADE) == _contentsOf(node)
 
-    The notes name the other segments.
-    """
+
+def readLabels(node: Node) -> tuple[Volume | None, dict[str, int]]:
+    """Any segmentation's bones with VerSe's ids, in the box that holds them, and those ids by segment id."""
     if isWarped(node):
-        raise InputError("The segmentation is under a non-linear transform; harden it in the Data module first.")
-    segmentation = node.GetSegmentation()
-    names = {key: segmentation.GetSegment(key).GetName() for key in segmentation.GetSegmentIDs()}
-    levels = {key: level for key, name in names.items() if (level := _levelIn(name))}
-    if not levels:
-        return None
+        raise InputError(_("The segmentation is under a non-linear transform; harden it in the Data module first."))
+    ids = {key: label for key, s in _segmentsOf(node).items() if (label := mask_id_of(s.GetName(), _termOf(node, s)))}
+    if not ids or not node.GetSegmentation().CreateRepresentation(_LABELMAP):
+        return None, {}
     image, segmentIds, matrix = slicer.vtkOrientedImageData(), vtk.vtkStringArray(), vtk.vtkMatrix4x4()
-    for key in levels:
+    for key in ids:
         segmentIds.InsertNextValue(key)
     node.GenerateMergedLabelmapForAllSegments(image, slicer.vtkSegmentation.EXTENT_UNION_OF_SEGMENTS, None, segmentIds)
     if image.IsEmpty():
-        return None
-    numbers = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
+        return None, {}
     image.GetImageToWorldMatrix(matrix)
     corner = from_matvec(np.eye(3), np.array(image.GetExtent()[::2]))
     ijk_to_lps = FLIP @ parentToWorld(node) @ slicer.util.arrayFromVTKMatrix(matrix) @ corner
-    labels = np.array([0, *(VERSE_IDS[level] for level in levels.values())], np.uint8)[numbers]
-    found = {vertebra.level: vertebra for vertebra in findingsOf(node)[0]}  # the ids are the levels as first found
+    return Volume(np.array([0, *ids.values()], np.uint8)[_voxelsOf(image)], ijk_to_lps), ids
+
+
+def readSegmentation(node: Node) -> Segmentation | None:
+    """The segments named after a level, with the user's edits. None if there are none. The notes name the others."""
+    labels, ids = readLabels(node)
+    if labels is None:
+        return None
+    fits = json.loads(node.GetAttribute(_FITS) or "[[]]")[0]
+    found = {f["level"]: SegmentedVertebra(**f | {"review_reasons": as_doubts(f["review_reasons"])}) for f in fits}
     unfitted = SegmentedVertebra("", 0, math.nan, math.nan, math.nan)
-    byLevel = {
-        level: replace(found.get(key, unfitted), level=level, label=VERSE_IDS[level]) for key, level in levels.items()
-    }
-    others = [name for key, name in names.items() if key not in levels]
+    keys = {LEVELS_BY_ID.get(label): key for key, label in ids.items()}  # a key is the level as first found
+    left = _("The segment '{name}' is not named after a level, so it was left out.")
     return Segmentation(
-        Volume(labels, ijk_to_lps),
-        tuple(byLevel[level] for level in LEVELS if level in byLevel),
-        tuple(f"The segment '{name}' is not named after a level, so it was left out." for name in others),
+        labels,
+        tuple(replace(found.get(keys[n], unfitted), level=n, label=VERSE_IDS[n]) for n in LEVELS if n in keys),
+        tuple(left.format(name=s.GetName()) for key, s in _segmentsOf(node).items() if key not in ids),
     )
 
 
-def _levelIn(name: str) -> str:
-    """Empty unless the name is a level, as typed or as the terminology has it."""
-    level = name.strip().upper().removesuffix(" VERTEBRA")
-    return level if level in LEVELS else ""
+def _termOf(node: Node, segment: Any) -> str:
+    """A segment that we made keeps its term when the user renames it to something else."""
+    return "" if node.GetAttribute(_FITS) else segment.GetTerminology()
 
 
-def addSeeds(volumeNode: Node, seeds: Seeds) -> Node:
-    """The seed segments, which are returned, and a folder with each vertebra's transform, ROI and surface."""
-    removeNodes(nodesOf(volumeNode, SEED_SHAPES))
-    for seed in seeds.vertebrae:
-        _addShapes(volumeNode, seed)
-    labels = {seed.level: seed.label for seed in seeds.vertebrae} | {"Background": BACKGROUND_LABEL}
-    return _addSegments(volumeNode, SEED_SEGMENTS, "seed segments", seeds.labels, labels)
+def _segmentsOf(node: Node) -> dict[str, Any]:
+    segmentation = node.GetSegmentation()
+    return {key: segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()}
 
 
-def _addSegments(volumeNode: Node, kind: str, title: str, labelmap: Volume, labels: dict[str, int]) -> Node:
-    for earlier in nodesOf(volumeNode, kind):
-        earlier.SetDisplayVisibility(False)
-    node = addNode("vtkMRMLSegmentationNode", title, volumeNode, kind)
-    if not isWarped(volumeNode):  # a warped scan was segmented in the world, where its masks stay
-        node.SetAndObserveTransformNodeID(volumeNode.GetTransformNodeID())
-    node.SetReferenceImageGeometryParameterFromVolumeNode(volumeNode)
-    image = _imageOf(labelmap.voxels_kji, np.linalg.inv(parentToWorld(volumeNode)) @ FLIP @ labelmap.ijk_to_lps)
-    for level, label in labels.items():
-        segment = slicer.vtkSegment()
-        segment.SetName(level)
-        segment.SetLabelValue(label)
-        segment.SetColor(*((0.5, 0.5, 0.5) if label == BACKGROUND_LABEL else level_colour(level)))
-        if label != BACKGROUND_LABEL:
-            segment.SetTag(segment.GetTerminologyEntryTagName(), terminology_entry(level))
-        segment.AddRepresentation(slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName(), image)
-        node.GetSegmentation().AddSegment(segment, level)
-    return node
+def _contentsOf(node: Node) -> str:
+    segments = _segmentsOf(node).values()
+    layers = dict.fromkeys(segment.GetRepresentation(_LABELMAP) for segment in segments)
+    sums = [checksumOf(_voxelsOf(layer)) for layer in layers if layer is not None and not layer.IsEmpty()]
+    return json.dumps([sums, sorted((segment.GetName(), segment.GetLabelValue()) for segment in segments)])
 
 
-def _imageOf(labels_kji: np.ndarray, ijkToRAS: np.ndarray) -> Any:
-    """Only the box that holds labels, which makes every later step of Slicer's quicker."""
-    used = (np.flatnonzero(labels_kji.max(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
-    k, j, i = (slice(int(indices[0]), int(indices[-1]) + 1) for indices in used)
+def _segmentOf(mask: Mask) -> Any:
+    segment = slicer.vtkSegment()
+    segment.SetLabelValue(mask.label)
+    segment.SetName(segment_name(mask.level, mask.part) if mask.level else _("Background"))
+    segment.SetColor(*(segment_colour(mask.level, mask.part) if mask.level else _BACKGROUND_COLOUR))
+    if mask.level:
+        segment.SetTag(segment.GetTerminologyEntryTagName(), terminology_entry(mask.level, mask.part))
+    return segment
+
+
+def _voxelsOf(image: Any) -> np.ndarray:
+    return numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
+
+
+def _imageOf(masks: Masks, lpsToNode: np.ndarray) -> Any:
     image = slicer.vtkOrientedImageData()
-    image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(ijkToRAS))
-    image.SetExtent(i.start, i.stop - 1, j.start, j.stop - 1, k.start, k.stop - 1)
-    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(labels_kji[k, j, i].ravel(), deep=True))
+    image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(lpsToNode @ masks.grid_to_lps))
+    image.SetExtent(np.column_stack([masks.corner_ijk, masks.corner_ijk + masks.labels.size_ijk - 1]).ravel().tolist())
+    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(masks.labels.voxels_kji.ravel(), deep=True))
     return image
-
-
-def _addShapes(volumeNode: Node, seed: VertebraSeed) -> None:
-    def add(className: str, title: str) -> Node:
-        return addNode(className, f"{seed.level} {title}", volumeNode, SEED_SHAPES, folder="seeds")
-
-    transform = add("vtkMRMLLinearTransformNode", "model to patient")
-    slicer.util.updateTransformMatrixFromArray(transform, FLIP @ seed.model_to_lps @ FLIP)
-    roi = add("vtkMRMLMarkupsROINode", "ROI")
-    roi.SetSize(seed.roi_size_mm.tolist())
-    placement = FLIP @ from_matvec(seed.roi_axes, seed.roi_centre_lps) @ FLIP
-    roi.SetAndObserveObjectToNodeMatrix(slicer.util.vtkMatrixFromArray(placement))
-    roi.GetDisplayNode().SetSelectedColor(*level_colour(seed.level))
-    roi.SetDisplayVisibility(False)  # a box round every vertebra would hide them all
-    surface = add("vtkMRMLModelNode", "mean shape")
-    surface.SetAndObservePolyData(surfaceOf(toWorld(volumeNode, seed.vertices_lps), seed.triangles))
-    surface.GetDisplayNode().SetColor(*level_colour(seed.level))
-    surface.GetDisplayNode().SetVisibility2D(True)

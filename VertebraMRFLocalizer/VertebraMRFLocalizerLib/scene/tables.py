@@ -6,6 +6,7 @@ from typing import Any
 import slicer
 import vtk
 
+from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.names import freeName
 from VertebraMRFLocalizerLib.scene.nodes import Node
 
@@ -38,14 +39,14 @@ def fillTable(tableNode: Node, rows: Rows, numeric: Sequence[str] = ()) -> None:
 def addErrorPlot(name: str, rows: Rows) -> tuple[Node, Node]:
     """The table of an evaluation's rows, and a chart of its errors by group."""
     scene = slicer.mrmlScene
-    bars = {"body_mm": ("Body", (0.2, 0.5, 0.8)), "processes_mm": ("Processes", (0.95, 0.55, 0.2))}
+    bars = {"body_mm": (_("Body"), (0.2, 0.5, 0.8)), "processes_mm": (_("Processes"), (0.95, 0.55, 0.2))}
     tableNode = scene.AddNewNodeByClass("vtkMRMLTableNode", freeName(name))
     fillTable(tableNode, rows, numeric=list(bars))
     chartNode = scene.AddNewNodeByClass("vtkMRMLPlotChartNode", f"{tableNode.GetName()} plot")
     chartNode.SetTitle(tableNode.GetName())
     # Slicer only numbers the bars, and shows their labels as tooltips.
-    chartNode.SetXAxisTitle("Levels from head to foot, then regions (point at a bar)")
-    chartNode.SetYAxisTitle("Mean error (mm)")
+    chartNode.SetXAxisTitle(_("Levels from head to foot, then regions (point at a bar)"))
+    chartNode.SetYAxisTitle(_("Mean error (mm)"))
     for column, (title, colour) in bars.items():
         series = scene.AddNewNodeByClass("vtkMRMLPlotSeriesNode", title)
         series.SetPlotType(series.PlotTypeBar)

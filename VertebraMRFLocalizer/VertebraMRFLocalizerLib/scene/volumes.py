@@ -1,5 +1,8 @@
 """Volume nodes as the engine's volumes, in world coordinates, and back."""
 
+import zlib
+from dataclasses import replace
+
 import numpy as np
 import slicer
 import vtk
@@ -7,6 +10,7 @@ import vtk
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.geometry.frames import flip_ras_lps
 from vertebra_mrf.geometry.volume import Volume
+from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.names import freeName
 from VertebraMRFLocalizerLib.scene.nodes import Node, carry, isInScene
 from VertebraMRFLocalizerLib.worker.scans import SceneScan, Warp
@@ -19,7 +23,7 @@ _KNOT_MM = 12.0  # in-plane step at which a non-linear transform is evaluated; e
 
 def requireImage(volumeNode: Node) -> None:
     if not isInScene(volumeNode) or not volumeNode.IsA("vtkMRMLVolumeNode") or volumeNode.GetImageData() is None:
-        raise InputError("There is no scan to work on; load one and select it.")
+        raise InputError(_("There is no scan to work on; load one and select it."))
 
 
 def is2D(volumeNode: Node) -> bool:
@@ -39,8 +43,18 @@ def scanOf(volumeNode: Node, around_lps: np.ndarray | None = None, margin_mm: fl
     if stored.voxels_kji.ndim == 4:  # a picture in colour
         stored = SceneScan(stored).in_world()
     if isWarped(volumeNode):
-        return _warped(volumeNode, stored, around_lps, margin_mm)
-    return SceneScan(stored if around_lps is None else stored.crop(around_lps, margin_mm))
+        scan = _warped(volumeNode, stored, around_lps, margin_mm)
+    else:
+        scan = SceneScan(stored if around_lps is None else stored.crop(around_lps, margin_mm))
+    return replace(scan, key=scanKey(volumeNode)) if around_lps is None else scan
+
+
+def scanKey(volumeNode: Node) -> str:
+    """Changes with the voxels and their place. A sample of them also shows an edit that a script did not announce."""
+    parent = volumeNode.GetParentTransformNode()
+    warp = parent.GetTransformToWorldMTime() if isWarped(volumeNode) else 0
+    sample = slicer.util.arrayFromVolume(volumeNode)[::3, ::13, ::13].tobytes() + _ijkToRAS(volumeNode).tobytes()
+    return f"{volumeNode.GetID()} {volumeNode.GetImageData().GetMTime()} {warp} {zlib.crc32(sample)}"
 
 
 def lpsToWorld(volumeNode: Node) -> np.ndarray:
@@ -63,8 +77,16 @@ def toLps(volumeNode: Node, points_ras: np.ndarray) -> np.ndarray:
     return np.asarray(points_ras) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
-def addVolume(volume: Volume, name: str) -> Node:
-    return slicer.util.addVolumeFromArray(volume.voxels_kji, FLIP @ volume.ijk_to_lps, freeName(name))
+def addVolume(volume: Volume, name: str, *, boneWindow: tuple[float, float] | None = None) -> Node:
+    """A window that is given spares Slicer the search for one."""
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", freeName(name))
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(FLIP @ volume.ijk_to_lps))
+    node.CreateDefaultDisplayNodes()
+    if boneWindow:
+        node.GetDisplayNode().SetAutoWindowLevel(False)
+        node.GetDisplayNode().SetWindowLevel(*boneWindow)
+    slicer.util.updateVolumeFromArray(node, volume.voxels_kji)
+    return node
 
 
 def parentToWorld(volumeNode: Node) -> np.ndarray:

@@ -22,10 +22,14 @@ class Warp:
 
 @dataclass(frozen=True, eq=False)
 class SceneScan:
-    """Voxels as stored, and the non-linear transform that they are under, if any."""
+    """Voxels as stored, and the non-linear transform that they are under, if any.
+
+    A whole scan has a `key` that changes whenever the scan does, so a worker need not be sent it twice.
+    """
 
     stored: Volume
     warp: Warp | None = None
+    key: str = ""
 
     def in_world(self) -> Volume:
         from vertebra_mrf.files.images import read_volume

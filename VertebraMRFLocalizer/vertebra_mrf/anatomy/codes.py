@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from vertebra_mrf.anatomy.doubts import _
+
 
 @dataclass(frozen=True)
 class LandmarkKind:
@@ -31,13 +33,13 @@ def _pair(stem: str, name: str) -> tuple[LandmarkKind, LandmarkKind]:
 
 
 _KINDS = (
-    LandmarkKind("PS", "Posterior-superior corner", "corner", in_thesis=True),
-    LandmarkKind("AS", "Anterior-superior corner", "corner", in_thesis=True),
-    LandmarkKind("PI", "Posterior-inferior corner", "corner", in_thesis=True),
-    LandmarkKind("AI", "Anterior-inferior corner", "corner", in_thesis=True),
-    LandmarkKind("LT", "Left transverse process tip", "tip", mirror="RT", in_thesis=True),
-    LandmarkKind("RT", "Right transverse process tip", "tip", mirror="LT", in_thesis=True),
-    LandmarkKind("SP", "Spinous process tip", "tip"),
+    LandmarkKind("PS", _("Posterior-superior corner"), "corner", in_thesis=True),
+    LandmarkKind("AS", _("Anterior-superior corner"), "corner", in_thesis=True),
+    LandmarkKind("PI", _("Posterior-inferior corner"), "corner", in_thesis=True),
+    LandmarkKind("AI", _("Anterior-inferior corner"), "corner", in_thesis=True),
+    LandmarkKind("LT", _("Left transverse process tip"), "tip", mirror="RT", in_thesis=True),
+    LandmarkKind("RT", _("Right transverse process tip"), "tip", mirror="LT", in_thesis=True),
+    LandmarkKind("SP", _("Spinous process tip"), "tip"),
     _derived("MS", "Middle of the upper endplate"),
     _derived("MI", "Middle of the lower endplate"),
     *_pair("S", "Upper endplate's {} edge"),

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, get_args
 
+from vertebra_mrf.anatomy.doubts import _
 from vertebra_mrf.descriptors.dissimilarity import Dissimilarity
 from vertebra_mrf.descriptors.gvf import PatchFrame
 from vertebra_mrf.errors import InputError
@@ -60,51 +61,71 @@ def _weight(default: float, label: str, help: str) -> Any:
 class MatchSettings:
     """Validated on creation. The length, angle, edge and offset weights count only as shares of their sum."""
 
-    candidates: int = _setting(600, "Candidates", "Most candidates per landmark.", limits=(1, 2000))
+    candidates: int = _setting(600, _("Candidates"), _("Most candidates per landmark."), limits=(1, 2000))
     candidate_spacing_mm: float = _setting(
-        0.0, "Candidate spacing (mm)", "A candidate this near to a better one is dropped.", limits=(0, 20)
+        0.0, _("Candidate spacing (mm)"), _("A candidate this near to a better one is dropped."), limits=(0, 20)
     )
     min_posterior: float = _setting(
-        0.3, "Least posterior", "The detector's posterior that a candidate must exceed.", limits=(0, 0.99)
+        0.3, _("Least posterior"), _("The detector's posterior that a candidate must exceed."), limits=(0, 0.99)
     )
-    shared_detectors: bool = _setting(True, "Shared detectors", "One detector finds a wall's top and bottom corner.")
+    shared_detectors: bool = _setting(
+        True, _("Shared detectors"), _("One detector finds a wall's top and bottom corner.")
+    )
     descriptor: DescriptorName = _setting(
-        "shape-index", "Descriptor", "What is compared round each candidate.", choices=DescriptorName
+        "shape-index", _("Descriptor"), _("What is compared round each candidate."), choices=DescriptorName
     )
-    min_radius_mm: float = _setting(2.0, "Inner radius (mm)", "The descriptor's innermost ring.", limits=(0.5, 20))
-    max_radius_mm: float = _setting(6.0, "Outer radius (mm)", "The descriptor's support.", limits=(2, 20))
+    min_radius_mm: float = _setting(
+        2.0, _("Inner radius (mm)"), _("The descriptor's innermost ring."), limits=(0.5, 20)
+    )
+    max_radius_mm: float = _setting(6.0, _("Outer radius (mm)"), _("The descriptor's support."), limits=(2, 20))
     dissimilarity: Dissimilarity = _setting(
-        "chi-square", "Dissimilarity", "How two descriptors are compared.", choices=Dissimilarity
+        "chi-square", _("Dissimilarity"), _("How two descriptors are compared."), choices=Dissimilarity
     )
-    edge_descriptor: bool = _setting(False, "Edge descriptor", "Also compare the gradients along each edge (eq. 4.3).")
-    descriptor_weight: float = _weight(1.0, "Descriptor weight", "Of a candidate's dissimilarity (eq. 4.1).")
-    posterior_weight: float = _weight(0.0, "Posterior weight", "Of the detector's posterior.")
-    expected_weight: float = _weight(0.0, "Position weight", "Of the distance from where the pose expects the point.")
-    pairwise_weight: float = _weight(1.0, "Pairwise weight", "Of all terms between two landmarks together.")
-    length_weight: float = _weight(0.5, "Length share", "Of an edge's length (phi in eq. 4.2).")
-    angle_weight: float = _weight(0.5, "Angle share", "Of an edge's angles to the gradients (gamma in eq. 4.2).")
-    edge_weight: float = _weight(0.5, "Edge descriptor share", "Of the edge descriptor, if used (eta in eq. 4.4).")
-    offset_weight: float = _weight(0.0, "Offset share", "Of an edge's direction in the patient, which forbids flips.")
-    prune: bool = _setting(True, "Prune edges", "Forbid pairs of candidates that are worse than the median.")
+    edge_descriptor: bool = _setting(
+        False, _("Edge descriptor"), _("Also compare the gradients along each edge (eq. 4.3).")
+    )
+    descriptor_weight: float = _weight(1.0, _("Descriptor weight"), _("Of a candidate's dissimilarity (eq. 4.1)."))
+    posterior_weight: float = _weight(0.0, _("Posterior weight"), _("Of the detector's posterior."))
+    expected_weight: float = _weight(
+        0.0, _("Position weight"), _("Of the distance from where the pose expects the point.")
+    )
+    pairwise_weight: float = _weight(1.0, _("Pairwise weight"), _("Of all terms between two landmarks together."))
+    length_weight: float = _weight(0.5, _("Length share"), _("Of an edge's length (phi in eq. 4.2)."))
+    angle_weight: float = _weight(0.5, _("Angle share"), _("Of an edge's angles to the gradients (gamma in eq. 4.2)."))
+    edge_weight: float = _weight(
+        0.5, _("Edge descriptor share"), _("Of the edge descriptor, if used (eta in eq. 4.4).")
+    )
+    offset_weight: float = _weight(
+        0.0, _("Offset share"), _("Of an edge's direction in the patient, which forbids flips.")
+    )
+    prune: bool = _setting(True, _("Prune edges"), _("Forbid pairs of candidates that are worse than the median."))
     missing_cost: float = _setting(
-        2.0, "Cost of a missing point", "1 is the cost of a middling candidate.", limits=(0.1, 100)
+        2.0, _("Cost of a missing point"), _("1 is the cost of a middling candidate."), limits=(0.1, 100)
     )
-    solver: SolverName = _setting("dag", "Solver", "What solves the Max-sum problem.", choices=SolverName)
+    solver: SolverName = _setting("dag", _("Solver"), _("What solves the Max-sum problem."), choices=SolverName)
     tolerance: float = _setting(
-        1e-3, "Tolerance", "The augmenting DAG solver's theta, as a share of the qualities' range.", limits=(1e-6, 1)
+        1e-3,
+        _("Tolerance"),
+        _("The augmenting DAG solver's theta, as a share of the qualities' range."),
+        limits=(1e-6, 1),
     )
     interest_points: InterestPoints = _setting(
-        "symmetry", "Interest points", "The gvf preset's detector.", choices=InterestPoints
+        "symmetry", _("Interest points"), _("The gvf preset's detector."), choices=InterestPoints
     )
     patch_frame: PatchFrame = _setting(
-        "upright", "GVF patch frame", "Whether a patch follows a point's orientation and scale.", choices=PatchFrame
+        "upright",
+        _("GVF patch frame"),
+        _("Whether a patch follows a point's orientation and scale."),
+        choices=PatchFrame,
     )
     max_tilt_degrees: float = _setting(
-        12.0, "Most tilt (degrees)", "How far the gvf preset turns a 2D image in its search.", limits=(0, 180)
+        12.0, _("Most tilt (degrees)"), _("How far the gvf preset turns a 2D image in its search."), limits=(0, 180)
     )
-    gvf_mu: float = _setting(0.1, "GVF smoothness", "The weight mu of the flow's smoothness.", limits=(0.001, 100))
+    gvf_mu: float = _setting(
+        0.1, _("GVF smoothness"), _("The weight mu of the flow's smoothness."), limits=(0.001, 100)
+    )
     gvf_step_mm: float = _setting(
-        0.0, "GVF step (mm)", "The gvf preset's working resolution; 0 fits it to the landmarks.", limits=(0, 1000)
+        0.0, _("GVF step (mm)"), _("The gvf preset's working resolution; 0 fits it to the landmarks."), limits=(0, 1000)
     )
 
     def __post_init__(self) -> None:

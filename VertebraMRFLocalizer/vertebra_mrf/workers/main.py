@@ -19,8 +19,9 @@ def serve(folder: Path) -> None:
             stream.write(json.dumps([float(share), message]) + "\n")
 
     while True:
+        idle_since = time.monotonic()
         while not (folder / TASK).exists():
-            time.sleep(POLL_S)
+            time.sleep(POLL_S if time.monotonic() - idle_since < 5 else 4 * POLL_S)  # it may wait all day
         try:
             post(folder / OUTCOME, collect(folder / TASK)(report))
         except InputError as error:

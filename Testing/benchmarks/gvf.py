@@ -1,6 +1,6 @@
 """Accuracy and time of the gvf preset on unseen patients, in five folds.
 
-    python Testing/benchmarks/gvf.py [--only 2d|3d] [--picture FILE.png]
+    python Testing/benchmarks/gvf.py [--only 2d|ends|3d] [--picture FILE.png]
 
 The scans are those in VERTEBRA_MRF_DATA.
 """
@@ -21,27 +21,34 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.gvf_cases import CHAIN, free_points, sagittal_slice, true_centres, turned
 from vertebra_mrf.anatomy.codes import THESIS_CODES, are_corners
 from vertebra_mrf.anatomy.doubts import Doubt
-from vertebra_mrf.anatomy.levels import region_of
+from vertebra_mrf.anatomy.levels import parse_levels, region_of
 from vertebra_mrf.evaluation.folds import split_by_patient
 from vertebra_mrf.files.dataset import read_dataset, save_case
 from vertebra_mrf.geometry.sampling import resample
 from vertebra_mrf.geometry.volume import box_corners, from_matvec
 from vertebra_mrf.methods.gvf.training import train_gvf
 from vertebra_mrf.methods.protocol import Request
-from vertebra_mrf.methods.thesis.crops import CROP_LPS, clicked_centre, is_complete
+from vertebra_mrf.methods.thesis.crops import CLICK_ERROR_MM, CROP_LPS, clicked_centre, is_complete
 
 FOLDS = 5
 FAR_MM = 8
-SLICE_RUNS = {  # name: (settings, a single example, degrees by which the test image is turned)
+SLICE_RUNS = {  # name: (settings, a single example, degrees by which the test image is turned[, with a click])
     "Default": ({}, False, 0),
     "One example": ({}, True, 0),
     "Harris corners": ({"interest_points": "harris"}, False, 0),
     "Both detectors": ({"interest_points": "both"}, False, 0),
     "No edge descriptor": ({"edge_descriptor": False}, False, 0),
+    "Patches twice as wide": ({"gvf_step_mm": 3}, False, 0),
+    "With --near": ({}, False, 0, True),
     "Image turned by 12 degrees": ({}, False, 12),
     "Turned by 55, max_tilt_degrees=60": ({"max_tilt_degrees": 60}, False, 55),
     "Turned by 55, patch_frame=oriented": ({"patch_frame": "oriented"}, False, 55),
     "Turned by 55, patch_frame=scaled": ({"patch_frame": "scaled"}, False, 55),
+}
+ENDS = {  # a chain that reaches an end of the spine, and those that are compared with it on the same slices
+    "L1-S1": ("L1-L5",),
+    "T9-S1": ("T9-L1",),
+    "T1-L1": ("T9-L1",),
 }
 
 
@@ -63,39 +70,70 @@ def times(seconds):
     return f"{wall:.2f} ({cpu:.2f})"
 
 
-def slices(cases, folder, picture):
-    places = {}
-    for case in cases:
-        if set(CHAIN) <= set(centres := true_centres(case)):
-            image, places[case.name] = sagittal_slice(case.read_volume(), centres)
-            save_case(folder, case.name, image, free_points({f"centre {v}": places[case.name][v] for v in CHAIN}))
-    patient = {case.name: case.patient for case in cases}
-    folds = split_by_patient([replace(case, patient=patient[case.name]) for case in read_dataset(folder)], FOLDS)
-    print(f"\n{len(places)} mid-sagittal slices of 512 x 512, centres of {CHAIN[0]} to {CHAIN[-1]}\n")
-    print("| Run | Median mm | Mean mm | Shifted | Lost | Of those flagged | Missing | Slowest s (CPU) |")
-    print("|---" * 8 + "|")
-    for name, (settings, single, degrees) in SLICE_RUNS.items():
-        errors, shifted, flags, seconds, tiles = [], [], [], [], []
-        for n, (training, tests) in enumerate(folds):
+def levels_of(span):
+    return [level for level in parse_levels(span) if level not in ("T13", "L6")]
+
+
+def sections(cases, levels):
+    """By name, for each scan that shows all the levels: its patient, the slice through them, and the centres in it."""
+    shown = [case for case in cases if set(levels) <= set(true_centres(case))]
+    return {c.name: (c.patient, *sagittal_slice(c.read_volume(), true_centres(c), levels)) for c in shown}
+
+
+def chain_trials(slices, levels, settings=None, single=False, degrees=0, clicked=False):
+    """For each unseen slice: errors, shifted, flagged, seconds, and the image with its points."""
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (_, image, places) in slices.items():
+            save_case(folder, name, image, free_points({f"centre {level}": places[level] for level in levels}))
+        cases = [replace(case, patient=slices[case.name][0]) for case in read_dataset(folder)]
+        for n, (training, tests) in enumerate(split_by_patient(cases, min(FOLDS, len(cases)))):
             localizer = train_gvf(training[2 * n : 2 * n + 1] if single else training, settings)
             for case in tests:
-                image, turn = turned(case.read_volume(), degrees)
-                points, flagged, took = search(localizer, image, [f"centre {level}" for level in CHAIN])
-                distances = np.linalg.norm((points @ turn)[:, None] - list(places[case.name].values()), axis=2)
-                errors.append(np.nan_to_num(distances.min(axis=1), nan=np.inf))
-                shifted.append(list(places[case.name])[distances[2].argmin()] != CHAIN[2])
-                flags.append(flagged)
-                seconds.append(took)
-                tiles.append((image, points))
-        errors = np.array(errors)
-        off = errors.mean(axis=1) > FAR_MM
-        print(
-            f"| {name} | {np.median(errors):.1f} | {errors[np.isfinite(errors)].mean():.1f} | {(shifted & ~off).sum()} "
-            f"| {off.sum()} | {(flags & off).sum()} | {np.isinf(errors).sum()} | {times(seconds)} |",
-            flush=True,
-        )
+                places, (image, turn) = slices[case.name][2], turned(case.read_volume(), degrees)
+                click = np.mean([places[level] for level in levels], axis=0) + rng.uniform(-1, 1, 3) * CLICK_ERROR_MM
+                codes = [f"centre {level}" for level in levels]
+                points, flagged, took = search(localizer, image, codes, turn @ click if clicked else None)
+                distances = np.linalg.norm((points @ turn)[:, None] - list(places.values()), axis=2)
+                shifted = list(places)[distances[len(levels) // 2].argmin()] != levels[len(levels) // 2]
+                yield np.nan_to_num(distances.min(axis=1), nan=np.inf), shifted, flagged, took, (image, points)
+
+
+def print_header(first):
+    print(f"| {first} | Median mm | Mean mm | Shifted | Lost | Of those flagged | Missing | Slowest s (CPU) |")
+    print("|---" * 8 + "|")
+
+
+def print_row(name, trials):
+    """It gives the slices with their points, worst first."""
+    errors, shifted, flags, seconds, tiles = zip(*trials, strict=True)
+    errors = np.array(errors)
+    off = errors.mean(axis=1) > FAR_MM
+    print(
+        f"| {name} | {np.median(errors):.1f} | {errors[np.isfinite(errors)].mean():.1f} | {(shifted & ~off).sum()} "
+        f"| {off.sum()} | {(flags & off).sum()} | {np.isinf(errors).sum()} | {times(seconds)} |",
+        flush=True,
+    )
+    return [tiles[n] for n in np.argsort(-errors.mean(axis=1))]
+
+
+def settings_compared(cases, picture):
+    slices = sections(cases, CHAIN)
+    print(f"\n{len(slices)} mid-sagittal slices of 512 x 512, centres of {CHAIN[0]} to {CHAIN[-1]}\n")
+    print_header("Run")
+    for name, arguments in SLICE_RUNS.items():
+        tiles = print_row(name, chain_trials(slices, CHAIN, *arguments))
         if picture and name == "Default":
-            draw([tiles[n] for n in np.argsort(-errors.mean(axis=1))], picture)
+            draw(tiles, picture)
+
+
+def ends_compared(cases):
+    print("\nDoes a chain that reaches an end of the spine still shift?\n")
+    print_header("Chain")
+    for whole, shorter in ENDS.items():
+        slices = sections(cases, levels_of(whole))
+        for span in (*shorter, whole):
+            print_row(f"{span}, on the {len(slices)} slices of {whole}", chain_trials(slices, levels_of(span)))
 
 
 def draw(tiles, path):
@@ -148,12 +186,13 @@ def crops(cases):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", choices=["2d", "3d"])
+    parser.add_argument("--only", choices=["2d", "ends", "3d"])
     parser.add_argument("--picture", help="draw the default run's slices here, worst first")
     options = parser.parse_args()
     dataset = read_dataset(os.environ["VERTEBRA_MRF_DATA"])
-    if options.only != "3d":
-        with tempfile.TemporaryDirectory() as scratch:
-            slices(dataset, scratch, options.picture)
-    if options.only != "2d":
+    if options.only in (None, "2d"):
+        settings_compared(dataset, options.picture)
+    if options.only in (None, "ends"):
+        ends_compared(dataset)
+    if options.only in (None, "3d"):
         crops(dataset)

@@ -19,9 +19,9 @@ def true_centres(case):
     return dict(sorted((case.rough_centres_lps | whole).items(), key=lambda item: -item[1][2]))
 
 
-def sagittal_slice(volume, centres_lps):
+def sagittal_slice(volume, centres_lps, levels=CHAIN):
     """The whole scan's 512 x 512 section through the chain, as a 2D image, and every centre's place in it."""
-    chain = np.array([centres_lps[level] for level in CHAIN])
+    chain = np.array([centres_lps[level] for level in levels])
     lean = np.polyfit(chain[:, 2], chain[:, 0], 1)[0]
     back, down = np.array([0.0, 1, 0]), -np.array([lean, 0, 1]) / np.hypot(lean, 1)
     axes, origin = np.column_stack([back, down, np.cross(back, down)]), chain.mean(axis=0)

@@ -144,6 +144,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/detection/extrema.py
   vertebra_mrf/detection/harris.py
   vertebra_mrf/detection/peaks.py
+  vertebra_mrf/detection/regions.py
   vertebra_mrf/detection/symmetry.py
   vertebra_mrf/detection/tree.py
   vertebra_mrf/errors.py
@@ -255,6 +256,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/matching/graph.py
   vertebra_mrf/matching/matcher.py
   vertebra_mrf/matching/qualities.py
+  vertebra_mrf/matching/reading.py
   vertebra_mrf/matching/settings.py
   vertebra_mrf/matching/sparse_model.py
   vertebra_mrf/measurements/__init__.py
@@ -324,7 +326,9 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/methods/spine/training/stages.py
   vertebra_mrf/methods/structure.py
   vertebra_mrf/methods/thesis/__init__.py
+  vertebra_mrf/methods/thesis/centres.py
   vertebra_mrf/methods/thesis/crops.py
+  vertebra_mrf/methods/thesis/detectors.py
   vertebra_mrf/methods/thesis/localizer.py
   vertebra_mrf/methods/thesis/method.py
   vertebra_mrf/methods/thesis/settings.py

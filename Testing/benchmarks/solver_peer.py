@@ -1,4 +1,4 @@
-"""Our Max-sum solver against pytoulbar2, on the thesis preset's MRFs of unseen patients (6 nodes, 600 candidates).
+"""Our Max-sum solver against pytoulbar2, on the thesis preset's MRFs of unseen patients (600 candidates a corner).
 
     python Testing/benchmarks/solver_peer.py [--instances 6]
 
@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.mrf_problems import toulbar2_network
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.methods.recipe import cases_at
-from vertebra_mrf.methods.thesis.crops import clicked_centre, crop_at, is_complete
+from vertebra_mrf.methods.thesis.crops import clicked_centre, is_complete
 from vertebra_mrf.methods.thesis.training import train_thesis
 from vertebra_mrf.mrf.solvers import solve
 
@@ -29,11 +29,12 @@ def real_problems(count):
     """The lowest whole lumbar vertebra of each further patient, with no least posterior so that all 600 are there."""
     lumbar = cases_at(read_dataset(os.environ["VERTEBRA_MRF_DATA"]), ("L1", "L2", "L3", "L4", "L5"))
     cases = [case for case in lumbar if any(map(is_complete, case.vertebrae))]
-    matcher, rng = train_thesis(cases[:TRAINING_PATIENTS], {"min_posterior": 0}).matcher, np.random.default_rng(0)
+    localizer = train_thesis(cases[:TRAINING_PATIENTS], {"candidates": 300, "min_posterior": 0})
+    rng = np.random.default_rng(0)
     for case in cases[TRAINING_PATIENTS:][:count]:
         vertebra = list(filter(is_complete, case.vertebrae))[-1]
-        target = matcher.target(crop_at(case.read_volume(), clicked_centre(vertebra, rng)))
-        yield f"{case.name} {vertebra.level}", matcher.model.problem(target)
+        target = localizer.target(case.read_volume(), clicked_centre(vertebra, rng))
+        yield f"{case.name} {vertebra.level}", localizer.model.problem(target)
 
 
 def timed(function, *arguments):

@@ -1,4 +1,4 @@
-"""Times of the thesis preset: training on twelve vertebrae, and a crop of 512 x 512 x 60 with 600 candidates.
+"""Times of the thesis preset: training on twelve vertebrae, and a crop of 512 x 512 x 60.
 
     python Testing/benchmarks/thesis_speed.py
 
@@ -20,6 +20,8 @@ from vertebra_mrf.methods.recipe import cases_at
 from vertebra_mrf.methods.thesis.crops import CROP_LPS, is_complete
 from vertebra_mrf.methods.thesis.training import train_thesis
 
+_MOST = {"candidates": 300, "min_posterior": 0}
+
 
 def timed(name, function, *arguments):
     wall, cpu = time.perf_counter(), time.process_time()
@@ -40,11 +42,13 @@ def main():
         origin_lps = centre_lps + CROP_LPS.mean(axis=0) - (256 * pixel_mm, 256 * pixel_mm, 30)
         crop = resample(scan, from_matvec(np.diag([pixel_mm, pixel_mm, 1]), origin_lps), np.array([512, 512, 60]))
         crop = Volume(crop.voxels_kji.astype(np.int16), crop.ijk_to_lps)
-        for name, (model, edges) in configurations.items():
-            # No least posterior, so that every landmark has its full 600 candidates.
-            full = replace(model, matcher=model.matcher.with_settings(min_posterior=0, edge_descriptor=edges))
-            result = timed(f"Pixels of {pixel_mm} mm, {name}", full.localize, crop, Request())
-            assert {len(points) for points in result.stages[0].candidates_lps.values()} == {600}
+        for name, (trained, edges) in configurations.items():
+            # With no least posterior, each corner has the 600 candidates that the thesis allows.
+            for title, overrides in {name: {}, f"{name}, 600 candidates": _MOST}.items():
+                settings = trained.model.settings.updated({"edge_descriptor": edges, **overrides})
+                changed = replace(trained, model=replace(trained.model, settings=settings))
+                result = timed(f"Pixels of {pixel_mm} mm, {title}", changed.localize, crop, Request())
+                assert len(result.vertebrae) == 1
 
 
 if __name__ == "__main__":

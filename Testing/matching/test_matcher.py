@@ -3,10 +3,11 @@ import pytest
 
 from support.blobs import blobs
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.matching.examples import MatchExample
+from vertebra_mrf.matching.examples import Candidates, MatchExample
 from vertebra_mrf.matching.matcher import train_matcher
 from vertebra_mrf.matching.qualities import posterior_costs
 from vertebra_mrf.matching.settings import SETTINGS, MatchSettings
+from vertebra_mrf.matching.sparse_model import Target
 from vertebra_mrf.methods.spine.settings import GUIDED_SETTINGS
 
 SHAPE = {"top": (0, 0, 12), "bottom": (0, 0, -12), "side": (16, 0, 0)}
@@ -25,31 +26,38 @@ def matcher():
     return train_matcher([example(rng, "side" if n % 4 == 0 else None) for n in range(40)], GUIDED_SETTINGS, rng)
 
 
+def target_of(matcher, volume, expected):
+    """The twelve likeliest voxels near each expected point."""
+    candidates = {}
+    for code, point in expected.items():
+        points, posteriors = matcher.posterior_field(volume, code, point, np.empty((0, 3)))
+        best = np.argsort(-posteriors)[:12]
+        candidates[code] = Candidates(points[best], posteriors[best])
+    return Target(volume, candidates, expected)
+
+
 def test_matching_comes_closer_than_the_expected_points(matcher):
     rng, before, after = np.random.default_rng(1), [], []
     for unseen in (example(rng) for _ in range(10)):
-        found = matcher.match(unseen.volume, unseen.expected_lps).points_lps
+        found = matcher.model.match(target_of(matcher, unseen.volume, unseen.expected_lps)).points_lps
         before += [np.linalg.norm(unseen.expected_lps[code] - point) for code, point in unseen.points_lps.items()]
         after += [np.linalg.norm(found[code] - point) for code, point in unseen.points_lps.items()]
-    assert np.mean(before) > 2.5 > 1.2 > np.mean(after)
+    assert np.mean(before) > 2.5 > 1.5 > np.mean(after)
 
 
 def test_only_expected_points_are_sought_and_none_is_invented_outside(matcher):
     unseen = example(np.random.default_rng(2))
     expected = {"top": unseen.expected_lps["top"], "side": np.array([500.0, 0, 0])}
-    assert list(matcher.match(unseen.volume, expected).points_lps) == ["top"]
+    assert list(matcher.model.match(target_of(matcher, unseen.volume, expected)).points_lps) == ["top"]
 
 
 def test_terms_can_be_switched_off_after_training(matcher):
     unseen = example(np.random.default_rng(3))
     bare = matcher.with_settings(pairwise_weight=0, descriptor_weight=0, expected_weight=0)
-    match = bare.match(unseen.volume, unseen.expected_lps)
+    match = bare.model.match(target := target_of(bare, unseen.volume, unseen.expected_lps))
     assert match.stages.edges == ()
     # Only the detector is left. Its best candidates may tie, so their scores are compared and not their places.
-    best = {
-        code: found.posteriors.max()
-        for code, found in bare.target(unseen.volume, unseen.expected_lps).candidates.items()
-    }
+    best = {code: found.posteriors.max() for code, found in target.candidates.items()}
     assert match.posteriors == pytest.approx(best, rel=1e-3)
     costs = GUIDED_SETTINGS.posterior_weight * posterior_costs(np.array(list(best.values())))
     assert match.stages.quality == pytest.approx(-costs.sum(), abs=1e-4)

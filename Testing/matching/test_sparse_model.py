@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from support.blobs import blobs
@@ -10,7 +12,8 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.differential import gradients_at
 from vertebra_mrf.matching.building import build_sparse_model
 from vertebra_mrf.matching.examples import Candidates, MatchExample
-from vertebra_mrf.matching.qualities import length_costs, median_normalised
+from vertebra_mrf.matching.qualities import median_normalised, worse_than_median
+from vertebra_mrf.matching.reading import PLAIN, Reading
 from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.matching.sparse_model import Target
 from vertebra_mrf.mrf.problem import Solution
@@ -24,9 +27,11 @@ def example(rng, points=SHAPE):
     return MatchExample(blobs(0.8 * points, [4] * 4, rng, noise=1), dict(zip(CODES, points, strict=True)))
 
 
-def model_with(**settings):
+def model_with(reading=PLAIN, **settings):
     rng = np.random.default_rng(0)
-    return build_sparse_model([example(rng, rng.normal(SHAPE, 0.7)) for _ in range(6)], MatchSettings(**settings))
+    return build_sparse_model(
+        [example(rng, rng.normal(SHAPE, 0.7)) for _ in range(6)], MatchSettings(**settings), reading
+    )
 
 
 def target_with_decoys(points, count):
@@ -39,14 +44,50 @@ def target_with_decoys(points, count):
 def test_normalising_puts_the_best_at_0_and_the_median_at_1_and_prunes_beyond():
     values = np.array([2.0, 3, 5, 102])
     np.testing.assert_allclose(median_normalised(values), [0, 0.5, 1.5, 50])
-    np.testing.assert_allclose(median_normalised(values, prune=True), [0, 0.5, np.inf, np.inf])
+    assert worse_than_median(values).tolist() == [False, False, True, True]
     np.testing.assert_array_equal(median_normalised(np.array([4.0, 4, 4, 9])), [0, 0, 0, 1])
-    np.testing.assert_array_equal(median_normalised(np.array([4.0]), prune=True), [0])
+    np.testing.assert_array_equal(median_normalised(np.array([4.0])), [0])
+
+
+def pruned_at(distances_mm, reading):
+    """Which candidates of b are pruned, at some distances from a. The model's length is 24 mm, give or take 1.7."""
+    ends = Candidates(SHAPE[0] - np.outer(distances_mm, [0, 0, 1]))
+    target = Target(example(np.random.default_rng(0)).volume, {"a": Candidates(SHAPE[:1]), "b": ends})
+    return np.isinf(model_with(reading, angle_weight=0).problem(target).pairwise[0][0, :-1]).tolist()
 
 
 def test_lengths_are_pruned_even_where_their_costs_all_round_to_1():
-    costs = length_costs(np.array([30, 60, 70, 80, 0.0], np.float32), (35, 1.5), prune=True)
-    np.testing.assert_array_equal(np.isinf(costs), [False, False, False, True, False])
+    assert pruned_at([24, 50, 60, 70, 0], PLAIN) == [False, False, True, True, False]
+
+
+def test_a_plausible_length_is_spared_from_pruning():
+    assert pruned_at([24, 24.5, 23.5, 28, 0], PLAIN) == [False, False, False, True, True]
+    assert pruned_at([24, 24.5, 23.5, 28, 0], Reading(spared_sigmas=4)) == [False, False, False, False, True]
+
+
+def test_one_median_serves_all_edges():
+    model, target = model_with(Reading(one_median=True), angle_weight=0, prune=False), target_with_decoys(SHAPE, 2)
+    misfits = []
+    for edge in model.compatibilities:
+        lengths = cdist(*(target.candidates[code].points_lps for code in edge.codes))
+        mean, sigma = edge.geometry.length_mm
+        misfits.append(1 - np.exp(-((lengths - mean) ** 2) / (2 * sigma**2)))
+    expected = (misfits - np.min(misfits)) / (np.median(misfits) - np.min(misfits))
+    np.testing.assert_allclose([-table[:-1, :-1] for table in model.problem(target).pairwise], expected, atol=1e-4)
+
+
+def test_smoothing_is_the_same_as_smoothed_volumes_in_training_and_in_matching():
+    def smoothed(shown, sigma_voxels):
+        voxels = gaussian_filter(shown.volume.voxels_kji, sigma_voxels, mode="nearest", truncate=3)
+        return replace(shown, volume=replace(shown.volume, voxels_kji=voxels))
+
+    rng, settings = np.random.default_rng(0), MatchSettings(edge_descriptor=True)
+    examples, target = [example(rng, rng.normal(SHAPE, 0.7)) for _ in range(3)], target_with_decoys(SHAPE, 4)
+    problem = build_sparse_model(examples, settings, Reading(2, 4)).problem(target)
+    for sigma_voxels, tables in ((1, "unary"), (2, "pairwise")):
+        model = build_sparse_model([smoothed(shown, sigma_voxels) for shown in examples], settings)
+        expected = getattr(model.problem(smoothed(target, sigma_voxels)), tables)
+        np.testing.assert_allclose(getattr(problem, tables), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("edge_descriptor", [False, True])

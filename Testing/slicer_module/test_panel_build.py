@@ -24,7 +24,7 @@ def test_cases_problems_settings_and_cross_validation(scene, user, demo_volume, 
 
     user.choose("Preset:", "Thesis")
     user.click("The thesis's settings")
-    assert user.field("Candidates:", QtWidgets.QSpinBox).value() == 600
+    assert user.field("Candidates:", QtWidgets.QSpinBox).value() == 8
     user.type("Candidates:", 60)
     user.choose("Solver:", "maxsum")
     assert user.logic.choices.settings == {"candidates": 60, "solver": "maxsum"}

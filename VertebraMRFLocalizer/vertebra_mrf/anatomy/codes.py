@@ -56,6 +56,7 @@ STANDARD_CODES = tuple(kind.code for kind in _KINDS if kind.learned)
 DERIVED_CODES = tuple(kind.code for kind in _KINDS if not kind.learned)
 THESIS_CODES = tuple(kind.code for kind in _KINDS if kind.in_thesis)
 CORNERS = tuple(kind.code for kind in _KINDS if kind.part == "corner")
+WALLS = (("PS", "PI"), ("AS", "AI"))
 TRANSVERSE_TIPS = tuple(kind.code for kind in _KINDS if kind.part == "tip" and kind.mirror)
 
 

@@ -36,6 +36,11 @@ def ranked_peaks(
     return volume.to_lps(centres_kji[:, ::-1]), scores[kept]
 
 
+def support(points_lps: np.ndarray, scores: np.ndarray, sigma_mm: float) -> np.ndarray:
+    """(n, n) what each of some scored points gets from each. A cluster gets more than a lone voxel that scores well."""
+    return scores * np.exp(-((points_lps[:, None] - points_lps) ** 2).sum(axis=2) / (2 * sigma_mm**2))
+
+
 def _unsuppressed(index: np.ndarray, ball: np.ndarray, size: int, cap: int) -> list[int]:
     suppressed = np.zeros(size, bool)
     kept: list[int] = []

@@ -10,11 +10,13 @@ from vertebra_mrf.anatomy.codes import THESIS_CODES
 from vertebra_mrf.evaluation.summary import cell, row_of
 from vertebra_mrf.evaluation.thesis_experiment import Trial
 from vertebra_mrf.evaluation.thesis_methods import (
+    CHOICES,
     CONFIGURATIONS,
     CURES,
     DEFAULT,
     DISSIMILARITIES,
     GROUPS,
+    LEFT_OUT,
     SOLVERS,
     Method,
 )
@@ -24,9 +26,11 @@ from vertebra_mrf.files.tables import encode_csv
 
 _SAME_QUALITY = 1e-4
 _LEGEND = (
-    "Errors are eq. 5.1 in millimetres over the points that were found, averaged over vertebrae. `upright` leaves out "
-    "the flipped matches. `missing` counts points; `flipped` and `undecided` count vertebrae. Times are medians of "
-    "processor time per crop. `gap` is the optimum's quality less that of the solver's labelling."
+    "Folds are split by patient, except in the thesis's own protocol: up to 12 vertebrae of three patients, of which "
+    "one is left out at a time. Errors are eq. 5.1 in millimetres over the points that were found, averaged over "
+    "vertebrae. `upright` leaves out the flipped matches. `missing` counts points; `flipped` and `undecided` count "
+    "vertebrae. Times are medians of processor time per crop. `gap` is the optimum's quality less that of the solver's "
+    "labelling."
 )
 
 
@@ -34,12 +38,14 @@ def write_tables(folder: Path, trials: Sequence[Trial]) -> str:
     """Write results.md and trials.csv, and return the former's text."""
     sections = {
         "The three configurations": _error_rows(trials, (*CONFIGURATIONS, DEFAULT), by_group=True),
-        "Does the spinous tip cure the flips?": _error_rows(trials, CURES, by_group=True),
+        "The thesis's own protocol": _error_rows(trials, LEFT_OUT, by_group=True),
+        "What the thesis leaves open": _error_rows(trials, CHOICES, by_group=True),
+        "What cures the flips?": _error_rows(trials, CURES, by_group=True),
         "Dissimilarities": _error_rows(trials, DISSIMILARITIES, by_group=False),
         "Solvers": _solver_rows(trials),
     }
-    tables = "".join(f"## {title}\n\n{_markdown(rows)}\n\n" for title, rows in sections.items())
-    text = f"# The thesis's experiment, split by patient\n\n{tables}{_LEGEND}\n"
+    tables = "".join(f"## {title}\n\n{_markdown(rows)}\n\n" for title, rows in sections.items() if rows)
+    text = f"# The thesis's experiment\n\n{tables}{_LEGEND}\n"
     rows = list(map(_trial_row, trials))
     outputs = {"results.md": Output(encode_text(text)), "trials.csv": encode_csv(list(rows[0]), rows)}
     write_outputs({folder / name: output for name, output in outputs.items()}, "set aside")
@@ -59,7 +65,7 @@ def _error_rows(trials: Sequence[Trial], methods: Sequence[Method], *, by_group:
             outcomes = [trial.outcome for trial in chosen]
             errors = row_of("", outcomes)
             row: dict[str, Any] = {"levels": group or "L1-L5", "method": method.name, "n": len(chosen)}
-            if DEFAULT in methods:
+            if all(each.published_mm or each == DEFAULT for each in methods):
                 row["published"] = method.published_mm and method.published_mm[n]
             rows.append(
                 {

@@ -82,3 +82,15 @@ def smooth(volume: Volume) -> Volume:
         pairs = lines[1:] + lines[:-1]
         voxels = (pairs[1:] + pairs[:-1]).swapaxes(0, axis)
     return Volume(np.ascontiguousarray(voxels / 64), volume.ijk_to_lps)
+
+
+def blurred(volume: Volume, sigma_mm: float) -> Volume:
+    """Smooth with a Gaussian. A sigma of 0 gives the volume itself."""
+    if not sigma_mm:
+        return volume
+    from scipy.ndimage import gaussian_filter
+
+    sigmas = sigma_mm / volume.spacing_mm[::-1]
+    return Volume(
+        gaussian_filter(volume.voxels_kji, sigmas, output=np.float32, mode="nearest", truncate=3), volume.ijk_to_lps
+    )

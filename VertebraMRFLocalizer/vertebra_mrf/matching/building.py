@@ -11,18 +11,21 @@ from vertebra_mrf.descriptors.kinds import EdgeDescriptor, PointDescriptor
 from vertebra_mrf.descriptors.shape_index import ShapeIndexHistogram
 from vertebra_mrf.descriptors.spin_image import SpinImage
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.features.differential import gradients_at
+from vertebra_mrf.features.differential import blurred, gradients_at
 from vertebra_mrf.geometry.frames import unit
 from vertebra_mrf.matching.examples import MatchExample, codes_of
 from vertebra_mrf.matching.geometry import fit_edge, fit_gaussian
 from vertebra_mrf.matching.graph import delaunay_edges
+from vertebra_mrf.matching.reading import PLAIN, Reading
 from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.matching.sparse_model import Compatibility, ModelObject, SparseModel
 
 _PRIOR_DEVIATION_MM = 4.0
 
 
-def build_sparse_model(examples: Sequence[MatchExample], settings: MatchSettings) -> SparseModel:
+def build_sparse_model(
+    examples: Sequence[MatchExample], settings: MatchSettings, reading: Reading = PLAIN
+) -> SparseModel:
     """Learn the descriptors, graph and edge geometry of whichever landmarks the examples have."""
     if not (examples := [example for example in examples if example.points_lps]):
         raise InputError("There are no landmarks to learn from; label at least one example.")
@@ -32,10 +35,12 @@ def build_sparse_model(examples: Sequence[MatchExample], settings: MatchSettings
     appearance, deviations = defaultdict(list), defaultdict(list)
     measures, along = defaultdict(list), defaultdict(list)
     for example in examples:
-        volume, points, expected = example.volume, example.points_lps, example.expected_lps
+        points, expected = example.points_lps, example.expected_lps
+        volume = blurred(example.volume, reading.gradient_sigma_mm)
+        field = point_descriptor.field(blurred(example.volume, reading.descriptor_sigma_mm))
         stacked = np.array(list(points.values()), dtype=float)
         directions = dict(zip(points, unit(gradients_at(volume, stacked)), strict=True))
-        for code, row in zip(points, point_descriptor.describe(point_descriptor.field(volume), stacked), strict=True):
+        for code, row in zip(points, point_descriptor.describe(field, stacked), strict=True):
             appearance[code].append(row)
             if expected:
                 deviations[code].append(points[code] - expected[code])
@@ -59,7 +64,9 @@ def build_sparse_model(examples: Sequence[MatchExample], settings: MatchSettings
         return Compatibility(edge, geometry, np.mean(along[edge], axis=0) if along[edge] else None)
 
     objects = {code: object_of(code) for code in codes}
-    return SparseModel(objects, tuple(map(compatibility_of, edges)), point_descriptor, edge_descriptor, settings)
+    return SparseModel(
+        objects, tuple(map(compatibility_of, edges)), point_descriptor, edge_descriptor, settings, reading
+    )
 
 
 def _descriptors_of(settings: MatchSettings) -> tuple[PointDescriptor, EdgeDescriptor | None]:

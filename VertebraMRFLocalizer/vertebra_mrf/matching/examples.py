@@ -1,7 +1,7 @@
 """What a sparse model learns from, and the candidates that it chooses among."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,13 +16,11 @@ class MatchExample:
     """One structure in an isotropic volume. Some of its points may be absent.
 
     `expected_lps` is where an earlier stage expects each point; all examples have it or none does.
-    `unknown_lps` gives, by code, (n, 4) centres and radii of balls where a neighbour may have the same landmark.
     """
 
     volume: Volume
     points_lps: Points
     expected_lps: Points | None = None
-    unknown_lps: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

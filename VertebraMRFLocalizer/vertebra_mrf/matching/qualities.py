@@ -6,30 +6,24 @@ _MIDDLING_POSTERIOR = 0.01
 _MIDDLING_SIGMAS = 4.0
 
 
-def median_normalised(values: np.ndarray, *, prune: bool = False) -> np.ndarray:
-    """The thesis's norm(): the least value becomes 0 and the median 1. If the two are equal, all others become 1.
-
-    With `prune`, whatever is worse than the median costs infinitely much.
-    """
+def median_normalised(values: np.ndarray) -> np.ndarray:
+    """The thesis's norm(): the least value becomes 0 and the median 1. If the two are equal, all others become 1."""
     least, median = values.min(), _median(values)
-    costs = (values - least) / (median - least) if median > least else np.sign(values - least)
-    return np.where(values > median, np.inf, costs) if prune else costs
+    return (values - least) / (median - least) if median > least else np.sign(values - least)
 
 
-def length_costs(lengths_mm: np.ndarray, gaussian: tuple[float, float], *, prune: bool = False) -> np.ndarray:
-    """Eq. 4.2, first line."""
-    costs = median_normalised(1 - _bell(lengths_mm, *gaussian))
-    if prune:  # most pairs are so wrong that their costs all round to 1, so rank them by the error itself
-        errors_mm = np.abs(lengths_mm - gaussian[0])
-        costs[errors_mm > _median(errors_mm)] = np.inf
-    return costs
+def worse_than_median(values: np.ndarray) -> np.ndarray:
+    return values > _median(values)
 
 
-def angle_costs(
-    angles: tuple[np.ndarray, np.ndarray], gaussians: tuple[tuple[float, float], ...], *, prune: bool = False
-) -> np.ndarray:
-    """Eq. 4.2, lines two to four, for the angles at the start and at the end, which weigh one half each."""
-    return median_normalised(1 - (_bell(angles[0], *gaussians[0]) + _bell(angles[1], *gaussians[1])) / 2, prune=prune)
+def length_misfits(lengths_mm: np.ndarray, gaussian: tuple[float, float]) -> np.ndarray:
+    """Eq. 4.2, first line, before norm()."""
+    return 1 - _bell(lengths_mm, *gaussian)
+
+
+def angle_misfits(angles: tuple[np.ndarray, np.ndarray], gaussians: tuple[tuple[float, float], ...]) -> np.ndarray:
+    """Eq. 4.2, lines two to four, before norm(). The angles at the start and at the end weigh one half each."""
+    return 1 - (_bell(angles[0], *gaussians[0]) + _bell(angles[1], *gaussians[1])) / 2
 
 
 def deviation_costs(squared_scores: np.ndarray) -> np.ndarray:

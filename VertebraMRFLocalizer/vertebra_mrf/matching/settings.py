@@ -61,7 +61,9 @@ def _weight(default: float, label: str, help: str) -> Any:
 class MatchSettings:
     """Validated on creation. The length, angle, edge and offset weights count only as shares of their sum."""
 
-    candidates: int = _setting(600, _("Candidates"), _("Most candidates per landmark."), limits=(1, 2000))
+    candidates: int = _setting(
+        600, _("Candidates"), _("Most candidates per landmark, before top and bottom share theirs."), limits=(1, 2000)
+    )
     candidate_spacing_mm: float = _setting(
         0.0, _("Candidate spacing (mm)"), _("A candidate this near to a better one is dropped."), limits=(0, 20)
     )
@@ -69,7 +71,7 @@ class MatchSettings:
         0.3, _("Least posterior"), _("The detector's posterior that a candidate must exceed."), limits=(0, 0.99)
     )
     shared_detectors: bool = _setting(
-        True, _("Shared detectors"), _("One detector finds a wall's top and bottom corner.")
+        True, _("Shared detectors"), _("A wall's top and bottom corner have the same candidates.")
     )
     descriptor: DescriptorName = _setting(
         "shape-index", _("Descriptor"), _("What is compared round each candidate."), choices=DescriptorName

@@ -1,6 +1,6 @@
 """The sparse MRF appearance model (section 4.2) and its matching (4.3), for any landmarks and any candidates."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,15 +9,18 @@ from vertebra_mrf.anatomy.landmarks import MatchStages
 from vertebra_mrf.descriptors.dissimilarity import dissimilarity
 from vertebra_mrf.descriptors.kinds import EdgeDescriptor, PointDescriptor
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.features.differential import gradients_at
+from vertebra_mrf.features.differential import blurred, gradients_at
 from vertebra_mrf.geometry.frames import unit
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.matching import qualities
 from vertebra_mrf.matching.examples import Candidates, Points
 from vertebra_mrf.matching.geometry import EdgeGeometry, Gaussian, edge_angles, edge_lengths
+from vertebra_mrf.matching.reading import PLAIN, Reading
 from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.mrf.problem import Problem, Solution
 from vertebra_mrf.mrf.solvers import solve
+
+_TERMS = ("length", "angles", "descriptor")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,17 @@ class Target:
         pins = {code: Candidates(np.array([point], dtype=float)) for code, point in pins_lps.items()}
         return replace(self, candidates={**self.candidates, **pins}, pinned=self.pinned | set(pins))
 
+    def expected_offset(self, start: str, end: str) -> np.ndarray:
+        return self.expected_lps[end] - self.expected_lps[start] if self.expected_lps else np.zeros(3)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pairs:
+    """For every pair of an edge's candidates: the terms in use before norm(), and the length's error in sigmas."""
+
+    misfits: dict[str, np.ndarray]
+    length_sigmas: np.ndarray
+
 
 @dataclass(frozen=True, eq=False)
 class Match:
@@ -69,6 +83,7 @@ class SparseModel:
     point_descriptor: PointDescriptor
     edge_descriptor: EdgeDescriptor | None
     settings: MatchSettings
+    reading: Reading = PLAIN
 
     def match(self, target: Target) -> Match:
         solution = solve(self.problem(target), self.settings.solver, tolerance=self.settings.tolerance)
@@ -102,40 +117,17 @@ class SparseModel:
 
     def edge_qualities(self, target: Target) -> tuple[tuple[tuple[int, int], ...], tuple[np.ndarray, ...]]:
         """The edges by node number, and their tables of eq. 4.2 or 4.4."""
-        settings, volume = self.settings, target.volume
-        points = {code: found.points_lps for code, found in target.candidates.items()}
-        directions = _by_code(unit(gradients_at(volume, np.vstack(list(points.values())))), points)
-        length_share, angle_share, edge_share, offset_share = self._shares()
-        field = self.edge_descriptor.field(volume) if self.edge_descriptor and edge_share else None
-
-        def costs_of(edge: Compatibility) -> np.ndarray:
-            (t, u), geometry = edge.codes, edge.geometry
-            expected = target.expected_lps[u] - target.expected_lps[t] if target.expected_lps else np.zeros(3)
-            lengths = edge_lengths(points[t], points[u])
-            prune = settings.prune and not target.pinned.issuperset(edge.codes)
-            costs = np.zeros_like(lengths)
-            if length_share:
-                stretch_mm = lengths - float(np.linalg.norm(expected))
-                costs += length_share * qualities.length_costs(stretch_mm, geometry.length_mm, prune=prune)
-            if angle_share:
-                angles = edge_angles(points[t], points[u], (directions[t], directions[u]), lengths)
-                gaussians = geometry.start_angle, geometry.end_angle
-                costs += angle_share * qualities.angle_costs(angles, gaussians, prune=prune)
-            if field is not None and self.edge_descriptor and edge.descriptor is not None:
-                distances = self.edge_descriptor.distances(field, points[t], points[u], edge.descriptor)
-                costs += edge_share * qualities.median_normalised(distances, prune=prune)
-            if offset_share:
-                scores = geometry.offset.squared_scores(points[u] - expected, points[t])
-                costs += offset_share * qualities.deviation_costs(scores)
-            return costs
+        settings, edges = self.settings, self._edges_in(target)
+        sizes = {code: len(found.points_lps) for code, found in target.candidates.items()}
+        offered = [edge for edge in edges if all(sizes[code] for code in edge.codes)]
+        pair_costs = dict(zip(offered, self._pair_costs(target, offered), strict=True)) if offered else {}
 
         def table_of(edge: Compatibility) -> np.ndarray:
-            costs = np.full([len(points[code]) + 1 for code in edge.codes], settings.missing_cost, np.float32)
-            if min(costs.shape) > 1:
-                costs[:-1, :-1] = costs_of(edge)
+            costs = np.full([sizes[code] + 1 for code in edge.codes], settings.missing_cost, np.float32)
+            costs[:-1, :-1] = pair_costs.get(edge, 0)
             return -settings.pairwise_weight * costs
 
-        node, edges = list(points).index, self._edges_in(target)
+        node = list(sizes).index
         return tuple((node(e.codes[0]), node(e.codes[1])) for e in edges), tuple(map(table_of, edges))
 
     def match_of(self, target: Target, solution: Solution) -> Match:
@@ -151,13 +143,69 @@ class SparseModel:
         stages = MatchStages(offered, points, edges, solution.quality, solution.bound, solution.decided)
         return Match(points, posteriors, stages)
 
+    def _pair_costs(self, target: Target, edges: list[Compatibility]) -> list[np.ndarray]:
+        """For each edge, the cost of every pair of candidates. That of a pruned pair is infinite."""
+        measured = self._measured(target, edges)
+        *shares, offset_share = self._shares()
+        costs = [np.zeros_like(pairs.length_sigmas) for pairs in measured]
+        worse = [np.zeros(table.shape, bool) for table in costs]
+        for term, share in zip(_TERMS, shares, strict=True):
+            if term not in measured[0].misfits:
+                continue
+            misfits = [pairs.misfits[term] for pairs in measured]
+            for table, normalised in zip(costs, self._by_median(qualities.median_normalised, misfits), strict=True):
+                table += share * normalised
+            if self.settings.prune:
+                # Most lengths can be so wrong that their misfits all round to 1, so the errors themselves are ranked.
+                ranked = [pairs.length_sigmas for pairs in measured] if term == "length" else misfits
+                worse = list(map(np.logical_or, worse, self._by_median(qualities.worse_than_median, ranked)))
+        for edge, pairs, table, pruned in zip(edges, measured, costs, worse, strict=True):
+            if offset_share:
+                starts, ends = (target.candidates[code].points_lps for code in edge.codes)
+                scores = edge.geometry.offset.squared_scores(ends - target.expected_offset(*edge.codes), starts)
+                table += offset_share * qualities.deviation_costs(scores)
+            if not target.pinned.issuperset(edge.codes):
+                table[pruned & (pairs.length_sigmas >= self.reading.spared_sigmas)] = np.inf
+        return costs
+
+    def _measured(self, target: Target, edges: list[Compatibility]) -> list[_Pairs]:
+        volume = blurred(target.volume, self.reading.gradient_sigma_mm)
+        points = {code: found.points_lps for code, found in target.candidates.items()}
+        directions = _by_code(unit(gradients_at(volume, np.vstack(list(points.values())))), points)
+        length_share, angle_share, edge_share, _ = self._shares()
+        field = self.edge_descriptor.field(volume) if self.edge_descriptor and edge_share else None
+
+        def pairs_of(edge: Compatibility) -> _Pairs:
+            (t, u), geometry, misfits = edge.codes, edge.geometry, {}
+            lengths = edge_lengths(points[t], points[u])
+            stretch_mm = lengths - float(np.linalg.norm(target.expected_offset(t, u)))
+            if length_share:
+                misfits["length"] = qualities.length_misfits(stretch_mm, geometry.length_mm)
+            if angle_share:
+                angles = edge_angles(points[t], points[u], (directions[t], directions[u]), lengths)
+                misfits["angles"] = qualities.angle_misfits(angles, (geometry.start_angle, geometry.end_angle))
+            if field is not None and self.edge_descriptor and edge.descriptor is not None:
+                misfits["descriptor"] = self.edge_descriptor.distances(field, points[t], points[u], edge.descriptor)
+            return _Pairs(misfits, np.abs(stretch_mm - geometry.length_mm[0]) / geometry.length_mm[1])
+
+        return list(map(pairs_of, edges))
+
+    def _by_median(self, function: Callable[[np.ndarray], np.ndarray], tables: list[np.ndarray]) -> list[np.ndarray]:
+        """`function` of each edge's table on its own, or of all together."""
+        if not self.reading.one_median:
+            return list(map(function, tables))
+        together = function(np.concatenate([table.ravel() for table in tables]))
+        pieces = np.split(together, np.cumsum([table.size for table in tables])[:-1])
+        return [piece.reshape(table.shape) for piece, table in zip(pieces, tables, strict=True)]
+
     def _descriptors(self, target: Target) -> dict[str, np.ndarray]:
         points = {code: found.points_lps for code, found in target.candidates.items() if len(found.points_lps) > 1}
         if not points:
             return {}
         # Landmarks often share their candidates.
         distinct, places = np.unique(np.vstack(list(points.values())), axis=0, return_inverse=True)
-        described = self.point_descriptor.describe(self.point_descriptor.field(target.volume), distinct)
+        field = self.point_descriptor.field(blurred(target.volume, self.reading.descriptor_sigma_mm))
+        described = self.point_descriptor.describe(field, distinct)
         return _by_code(described[places.reshape(-1)], points)
 
     def _shares(self) -> list[float]:

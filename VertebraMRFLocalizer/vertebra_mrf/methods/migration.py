@@ -31,11 +31,27 @@ def from_version_1(content: Any) -> Any:
         calibration = model["localizer"]["calibration"]
         calibration["point_weights"] += [0.0, 0.0]  # it knew neither posteriors nor margins
         del calibration["name_sharpness"]
+    if model["localizer"]["part"] == "thesis-localizer":
+        model["localizer"] |= _thesis_parts(model["localizer"].pop("matcher"))
     return model
 
 
 MIGRATIONS = (from_version_1,)
 """The step from each earlier version to the next."""
+
+
+def _thesis_parts(matcher: Any) -> dict[str, Any]:
+    """Its trees searched all bone once, and its qualities had no smoothing, a median for each edge and full pruning."""
+    search = {"part": "tree-search", "mirror_axis": None, "offset": None}
+    trees = [
+        {"part": "shared-tree", "tree": entry["detector"], "searches": [search | {"codes": entry["codes"]}]}
+        for entry in matcher["detectors"]
+    ]
+    reading = {"descriptor_sigma_mm": 0, "gradient_sigma_mm": 0, "one_median": False, "spared_sigmas": 0}
+    return {
+        "detectors": {"part": "crop-detectors", "centre": None, "landmarks": trees},
+        "model": matcher["model"] | {"reading": {"part": "reading", **reading}},
+    }
 
 
 def _retagged(data: Any) -> Any:

@@ -36,7 +36,7 @@ def _tree_fits(detector: Detector) -> bool:
 
 
 def _descriptors_fit(model: SparseModel) -> bool:
-    along_edges = {edge.descriptor.shape for edge in model.compatibilities if edge.descriptor is not None}
+    along_edges = {None if edge.descriptor is None else edge.descriptor.shape for edge in model.compatibilities}
     return len({known.descriptor.shape for known in model.objects.values()}) == 1 and len(along_edges) <= 1
 
 
@@ -67,10 +67,10 @@ _EDGE_DESCRIPTORS = (
     Part("gvf-edge", GvfEdge, {"samples": COUNT, "mu": NUMBER}),
 )
 _SCALARS: dict[type, Kind] = {bool: FLAG, int: COUNT, float: NUMBER, str: TEXT}
-_GAUSSIAN = Part("gaussian", Gaussian, {"mean": Array("3"), "whitening": Array("3 3")})
-_OBJECT = Part("mrf-object", ModelObject, {"descriptor": Array("_ _"), "deviation": Maybe(_GAUSSIAN)})
+GAUSSIAN = Part("gaussian", Gaussian, {"mean": Array("3"), "whitening": Array("3 3")})
+_OBJECT = Part("mrf-object", ModelObject, {"descriptor": Array("_ _"), "deviation": Maybe(GAUSSIAN)})
 _GEOMETRY = Part(
-    "edge-geometry", EdgeGeometry, {"length_mm": _PAIR, "start_angle": _PAIR, "end_angle": _PAIR, "offset": _GAUSSIAN}
+    "edge-geometry", EdgeGeometry, {"length_mm": _PAIR, "start_angle": _PAIR, "end_angle": _PAIR, "offset": GAUSSIAN}
 )
 _EDGE = Part(
     "mrf-edge", Compatibility, {"codes": ListOf(TEXT, "2"), "geometry": _GEOMETRY, "descriptor": Maybe(Array("_ _"))}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import CORNERS, are_corners
+from vertebra_mrf.anatomy.codes import CORNERS, WALLS, are_corners
 from vertebra_mrf.anatomy.poses import poses_of
 from vertebra_mrf.geometry.frames import unit
 from vertebra_mrf.geometry.volume import Volume
@@ -24,7 +24,6 @@ Node = tuple[int, int]
 """A vertebra's row and a landmark's column."""
 
 _FACING = (("PI", "PS"), ("AI", "AS"))  # across a disc
-_WALLS = (("PS", "PI"), ("AS", "AI"))
 _LEAST_WALL_MM, _LEAST_DISC_MM = 2.0, 0.3
 _SHARED_SHARE = 0.25  # of the way between two centres: nearer than this, two points are one
 
@@ -114,7 +113,7 @@ def _orderings(
     """
     poses, column = poses_of(expected_lps), codes.index
     for row, axes in enumerate(poses.axes):
-        for top, bottom in _WALLS:
+        for top, bottom in WALLS:
             yield (row, column(top)), (row, column(bottom)), axes[:, 2], _LEAST_WALL_MM, weights.within_vertebra
     between = weights.between_vertebrae
     for row, stride_mm in enumerate(-np.diff(poses.centre_lps, axis=0)):

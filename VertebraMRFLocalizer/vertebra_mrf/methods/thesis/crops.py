@@ -1,7 +1,5 @@
 """The thesis's volumes: one vertebra with parts of its neighbours (section 4.2.1), on a grid of 1.5 mm."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS, THESIS_CODES, mirrored_code
@@ -21,9 +19,6 @@ CROP_LPS = np.array([[-64.0, -40.0, -30.0], [64.0, 88.0, 30.0]])
 CLICK_ERROR_MM = 4.0
 """Crops for training and testing are off centre by up to this along each axis, so their borders give nothing away."""
 
-_BODY_HEIGHTS_PER_LEVEL = 1.35
-_UNLABELLED_RADIUS_MM = 8.0
-
 
 def crop_at(volume: Volume, centre_lps: np.ndarray | None) -> Volume:
     """The crop round a body's centre, or with None the whole scan, along the patient's axes and smoothed."""
@@ -42,36 +37,23 @@ def clicked_centre(vertebra: Vertebra, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(vertebra.centre_lps) + rng.uniform(-CLICK_ERROR_MM, CLICK_ERROR_MM, 3)
 
 
-def crop_example(crop: Volume, vertebra: Vertebra, others: Sequence[Vertebra], codes: tuple[str, ...]) -> MatchExample:
-    """Make a training example of a vertebra.
+def crop_example(crop: Volume, vertebra: Vertebra, codes: tuple[str, ...]) -> MatchExample:
+    """A complete vertebra in its crop, with those of `codes` that it has."""
+    return MatchExample(crop, {code: vertebra.points_lps[code] for code in codes if code in vertebra.points_lps})
 
-    A complete vertebra in its crop. The same landmarks of its neighbours, labelled or not, are no negatives.
-    """
-    points = vertebra.points_lps
-    one_level = _BODY_HEIGHTS_PER_LEVEL * (points["PS"] + points["AS"] - points["PI"] - points["AI"]) / 2
-    present = {code: points[code] for code in codes if code in points}
-    unknown = {}
-    for code, point in present.items():
-        labelled = [other.points_lps[code] for other in others if code in other.points_lps]
-        balls = [[*known, 0.0] for known in labelled]
-        for guess in (point + one_level, point - one_level):
-            if all(np.linalg.norm(known - guess) > np.linalg.norm(one_level) / 2 for known in labelled):
-                balls.append([*guess, _UNLABELLED_RADIUS_MM])
-        unknown[code] = np.array(balls)
-    return MatchExample(crop, present, unknown_lps=unknown)
+
+def centre_of(example: MatchExample) -> np.ndarray:
+    return np.mean([example.points_lps[code] for code in CORNERS], axis=0)
 
 
 def augmented(example: MatchExample, rng: np.random.Generator) -> MatchExample:
     """Augment an example: rotate, resize, change the bone's density, and mirror it half the time."""
     crop, mirrored = example.volume, rng.random() < 0.5
     linear = rotations(rng.normal(0, 0.1, (1, 3)))[0] * rng.uniform(0.9, 1.1, 3) * (-1 if mirrored else 1, 1, 1)
-    centre = np.mean([example.points_lps[code] for code in CORNERS], axis=0)
+    centre = centre_of(example)
     move = from_matvec(linear, centre + rng.uniform(-CLICK_ERROR_MM, CLICK_ERROR_MM, 3) - linear @ centre)
     voxels = resample(Volume(crop.voxels_kji, move @ crop.ijk_to_lps), crop.ijk_to_lps, crop.size_ijk).voxels_kji
     scale_bone(voxels, rng.uniform(0.7, 1.3))
     source = {code: mirrored_code(code) if mirrored else code for code in example.points_lps}
     points = {code: apply_affine(move, example.points_lps[old]) for code, old in source.items()}
-    unknown = {code: example.unknown_lps[old].copy() for code, old in source.items()}
-    for balls in unknown.values():
-        balls[:, :3] = apply_affine(move, balls[:, :3])
-    return MatchExample(Volume(voxels, crop.ijk_to_lps), points, unknown_lps=unknown)
+    return MatchExample(Volume(voxels, crop.ijk_to_lps), points)

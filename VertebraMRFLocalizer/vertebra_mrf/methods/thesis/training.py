@@ -1,4 +1,4 @@
-"""Training the `thesis` preset: sections 4.2 and 4.3 of Major's thesis, with nothing added."""
+"""Training the `thesis` preset: sections 4.2 and 4.3 of Major's thesis."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,16 +13,15 @@ from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.hounsfield import require_ct
 from vertebra_mrf.matching.building import build_sparse_model
 from vertebra_mrf.matching.examples import MatchExample
-from vertebra_mrf.matching.matcher import LandmarkDetector, Matcher, train_landmark_detectors
-from vertebra_mrf.matching.settings import MatchSettings
 from vertebra_mrf.methods.thesis.crops import augmented, clicked_centre, crop_at, crop_example, is_complete
+from vertebra_mrf.methods.thesis.detectors import CropDetectors, train_crop_detectors
 from vertebra_mrf.methods.thesis.localizer import ThesisLocalizer
-from vertebra_mrf.methods.thesis.settings import THESIS_SETTINGS
+from vertebra_mrf.methods.thesis.settings import THESIS_SETTINGS, reading_for
 from vertebra_mrf.progress import Progress, part, silent
 
 _FEWEST_VERTEBRAE = 2
-_CROPS_PER_VERTEBRA = 8
-_ENOUGH_CROPS = 120
+_CROPS_PER_VERTEBRA = 16
+_ENOUGH_CROPS = 200
 
 
 def train_thesis(
@@ -43,23 +42,22 @@ def train_thesis(
             require_ct(volume := case.read_volume())
             for vertebra in complete:
                 crop = crop_at(volume, clicked_centre(vertebra, rng))
-                examples.append(crop_example(crop, vertebra, case.vertebrae, THESIS_CODES))
-    model = build_sparse_model(examples, settings)
-    detectors = train_thesis_detectors(examples, settings, rng, part(progress, 0.2, 1))
+                examples.append(crop_example(crop, vertebra, THESIS_CODES))
+    model = build_sparse_model(examples, settings, reading_for(settings))
+    detectors = train_thesis_detectors(examples, rng, part(progress, 0.2, 1))
     shape = np.mean([[example.points_lps[code] for code in THESIS_CODES] for example in examples], axis=0)
     return ThesisLocalizer(
-        Matcher(detectors, model),
+        detectors,
+        model,
         dict(zip(THESIS_CODES, shape - shape[CORNER_ROWS].mean(axis=0), strict=True)),
         {level: levels[level] for level in LEVELS if level in levels},
     )
 
 
 def train_thesis_detectors(
-    examples: Sequence[MatchExample], settings: MatchSettings, rng: np.random.Generator, progress: Progress = silent
-) -> tuple[LandmarkDetector, ...]:
+    examples: Sequence[MatchExample], rng: np.random.Generator, progress: Progress = silent
+) -> CropDetectors:
     """Train on the crops and augmented copies of them, as a dozen vertebrae alone are too few for a tree."""
     copies = min(_ENOUGH_CROPS, _CROPS_PER_VERTEBRA * len(examples)) - len(examples)
     originals = np.resize(rng.permutation(len(examples)), max(copies, 0)).tolist()
-    return train_landmark_detectors(
-        [*examples, *(augmented(examples[n], rng) for n in originals)], settings, rng, progress
-    )
+    return train_crop_detectors([*examples, *(augmented(examples[n], rng) for n in originals)], rng, progress)

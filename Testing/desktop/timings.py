@@ -50,11 +50,14 @@ def one_round(user, path):
     ct = slicer.util.loadVolume(path)
     with user.step("Send the scan to the worker"):
         pass
+    names = slicer.util.getNode("Vertebra names 3D")
     with user.step("Localise"):
         start = time.perf_counter()
         user.click("Localise")
+        user.until(names.GetNumberOfControlPoints)
+        yield "Click to names and outlines in the views", time.perf_counter() - start
         user.until(lambda: not user.module.workbench.session.isBusy)
-        yield "Click to landmarks", time.perf_counter() - start
+        yield "Click to point lists", time.perf_counter() - start
         user.until(lambda: user.module.workbench.isSettled)
         yield "Click to segments and findings", time.perf_counter() - start
     nodes = user.logic.getLandmarkNodes(ct)

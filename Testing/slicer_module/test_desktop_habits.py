@@ -63,7 +63,7 @@ def test_the_folders_eye_the_editors_slices_and_reload(scene, ct, user, lumbar, 
     hierarchy.SetItemDataNode(hierarchy.GetItemParent(hierarchy.GetItemByDataNode(node)), eye)
     eye.SetVisibility(False)
     user.settle()
-    assert scene.GetFirstNodeByName("Vertebra names Yellow") is None
+    assert scene.GetFirstNodeByName("Vertebra names Yellow").GetNumberOfControlPoints() == 0
 
 
 def test_the_model_and_the_data_set_outlive_the_scene_and_slicer(scene, user, tmp_path):

@@ -11,6 +11,7 @@ from support.slicer_host.core import load_volume
 from vertebra_mrf.files.images import read_volume
 from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import from_matvec
+from VertebraMRFLocalizerLib.scene.segments import readLabels
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
 
 FLIP = np.array([-1, -1, 1])
@@ -91,6 +92,28 @@ def test_results_are_right_in_world_coordinates(scene, logic, ct, lumbar, make, 
     assert np.linalg.norm(segmentation.GetSegmentCenterRAS("L1") * FLIP - centre) < 25
     logic.export(ct, tmp_path)
     assert sample(read_volume(tmp_path / "segmentation.seg.nrrd"), centre) == 20
+
+
+def test_segments_in_layers_on_different_grids_are_read_where_they_lie(scene):
+    node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    for name, spacing, extent in (
+        ("L1", 1, (0, 9, 0, 9, 0, 9)),
+        ("L2", 1, (5, 14, 0, 9, -20, -11)),
+        ("L3", 2, (0, 4, 0, 4, -20, -16)),
+    ):
+        image, segment = slicer.vtkOrientedImageData(), slicer.vtkSegment()
+        image.SetSpacing([spacing] * 3)
+        image.SetExtent(extent)
+        image.AllocateScalars(vtk.VTK_SHORT, 1)
+        image.GetPointData().GetScalars().Fill(1)
+        segment.SetName(name)
+        segment.AddRepresentation("Binary labelmap", image)
+        node.GetSegmentation().AddSegment(segment)
+    labels, _ids = readLabels(node)
+    for label, centre_ras in ((20, (4.5, 4.5, 4.5)), (21, (9.5, 4.5, -15.5)), (22, (4, 4, -36))):
+        inside_lps = labels.to_lps(np.argwhere(labels.voxels_kji == label)[:, ::-1])
+        assert 700 < len(inside_lps) <= 1000
+        np.testing.assert_allclose(inside_lps.mean(axis=0) * FLIP, centre_ras, atol=0.6)
 
 
 def test_landmarks_follow_a_changed_transform_and_hardening_is_no_edit(scene, logic, ct, lumbar):

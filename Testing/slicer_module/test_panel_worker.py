@@ -79,7 +79,7 @@ def test_a_warm_worker_gets_a_scan_once_and_again_when_it_changes(ct, user, monk
     monkeypatch.setattr(worker, "submit", lambda task: (sizes.append(len(pickle.dumps(task))), submit(task)))
     user.run("Localise")
     assert SHARED.worker is worker
-    assert len(sizes) == 2
+    assert len(sizes) == 3
     assert max(sizes) < slicer.util.arrayFromVolume(ct).nbytes / 10
 
     slicer.util.arrayFromVolume(ct)[:] = -1000  # without telling Slicer

@@ -13,7 +13,7 @@ from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.nodes import Node, hide, isInScene
 from VertebraMRFLocalizerLib.scene.segments import PARTS, SEED_SEGMENTS, SEGMENTATION
 from VertebraMRFLocalizerLib.scene.volumes import isWarped, scanOf
-from VertebraMRFLocalizerLib.worker.analysis import Analyse, Analysis, MakeSeeds
+from VertebraMRFLocalizerLib.worker.analysis import Analyse, Analysis, FitAhead, MakeSeeds
 from VertebraMRFLocalizerLib.worker.given import GivenMasks
 from VertebraMRFLocalizerLib.worker.orders import Order
 
@@ -53,6 +53,10 @@ class Analysing(LogicBase):
 
     update = blocking(updateJob)
 
+    def fitAheadJob(self, volumeNode: Node, landmarks: Localization) -> Job[None]:
+        """Let the worker fit landmarks that are still on their way into the scene. `updateJob` then finds that done."""
+        return Job(Order(FitAhead(self._modelPath(), landmarks), scanOf(volumeNode)), lambda nothing: None, volumeNode)
+
     def measureSegmentationJob(self, volumeNode: Node, masksNode: Node, *, overwrite: bool = False) -> Job[list[Node]]:
         """Take the landmarks and findings from a segmentation or a label map in the scene, which stays as it is.
 
@@ -89,7 +93,7 @@ class Analysing(LogicBase):
             seeds.removeShapes(volumeNode)
             for seed in shapes:
                 seeds.addShapes(volumeNode, seed)
-                yield
+                yield False
             return segments.addSegments(volumeNode, SEED_SEGMENTS, masks)
 
         task = MakeSeeds(self._modelPath(), landmarks if landmarks.vertebrae else None)
@@ -154,7 +158,7 @@ class Analysing(LogicBase):
                     segments.writeSegments(nodes[kind], volumeNode, masks)
                     if kind in (shown or ()):
                         nodes[kind].SetDisplayVisibility(True)
-                yield
+                yield False
             findings.writeFindings(volumeNode, done.findings, done.landmarks, masksNode)
             return result(done)
 

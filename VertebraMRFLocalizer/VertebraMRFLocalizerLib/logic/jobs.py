@@ -22,8 +22,8 @@ from VertebraMRFLocalizerLib.worker.orders import Order
 T = TypeVar("T")
 P = ParamSpec("P")
 
-Steps = Generator[None, None, Any]
-"""A finish that pauses between its steps, and returns the result."""
+Steps = Generator[bool | None, None, Any]
+"""A finish that pauses between its steps, and returns the result. It yields True to have the scene drawn."""
 
 _STEPS_S = 0.1  # how long one poll goes on putting a result into the scene
 
@@ -122,7 +122,8 @@ class Job(Generic[T]):
         deadline = time.monotonic() + seconds
         try:
             while self._steps is not None and time.monotonic() < deadline:
-                next(self._steps)
+                if next(self._steps) and seconds < math.inf:
+                    break
         except StopIteration as end:
             self.result, self._steps = end.value, None
             return True
@@ -138,7 +139,7 @@ class Job(Generic[T]):
 
 
 def blocking(makeJob: Callable[P, Job[T]]) -> Callable[P, T]:
-    """The form of a method that does its job at once and returns the result."""
+    """The form of a method that does its job at once and returns the result. It yields True to have the scene drawn."""
 
     @wraps(makeJob)
     def method(*args: P.args, **kwargs: P.kwargs) -> T:

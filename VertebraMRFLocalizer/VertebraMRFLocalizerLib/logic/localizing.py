@@ -1,7 +1,7 @@
 """Finding vertebrae."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,8 +32,13 @@ class Localizing(LogicBase):
 
     addDemoVolume = blocking(addDemoVolumeJob)
 
-    def localizeJob(self, volumeNode: Node, *, overwrite: bool = False) -> Job[list[Node]]:
-        """Find every vertebra: one point list each, from head to foot. They replace the volume's earlier ones."""
+    def localizeJob(
+        self, volumeNode: Node, *, overwrite: bool = False, onFound: Callable[[Localization], object] = bool
+    ) -> Job[list[Node]]:
+        """Find every vertebra: one point list each, from head to foot. They replace the volume's earlier ones.
+
+        `onFound` is told of them first, since Slicer takes a while to make the lists.
+        """
         order = Order(Localize(self._modelPath()), scanOf(volumeNode))
         protectEdits(volumeNode, overwrite)
         before = self.getLocalization(volumeNode)
@@ -42,6 +47,8 @@ class Localizing(LogicBase):
             if not found.vertebrae:
                 return []
             protectEdits(volumeNode, overwrite and self.getLocalization(volumeNode) == before)
+            onFound(found)
+            yield True
             yield from results.writingLocalization(volumeNode, found)
             return self.getLandmarkNodes(volumeNode)
 

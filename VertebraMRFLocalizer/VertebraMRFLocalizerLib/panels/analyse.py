@@ -2,6 +2,7 @@
 
 from slicer.i18n import tr as _
 
+from vertebra_mrf.anatomy.landmarks import Localization
 from VertebraMRFLocalizerLib.panels import controls, desktop
 from VertebraMRFLocalizerLib.panels.controls import row
 from VertebraMRFLocalizerLib.panels.correction import Correction
@@ -11,15 +12,16 @@ from VertebraMRFLocalizerLib.panels.panel import Panel
 from VertebraMRFLocalizerLib.panels.result import ScanResult
 from VertebraMRFLocalizerLib.panels.session import Session
 from VertebraMRFLocalizerLib.scene import straightened, views
+from VertebraMRFLocalizerLib.scene.guides import Guides
 from VertebraMRFLocalizerLib.scene.nodes import Node
 from VertebraMRFLocalizerLib.scene.placing import PointPicker
 from VertebraMRFLocalizerLib.scene.volumes import is2D
 
 
 class AnalysePanel(Panel):
-    def __init__(self, session: Session, follower: Follower, reviewBar: controls.Widget) -> None:
+    def __init__(self, session: Session, follower: Follower, guides: Guides, reviewBar: controls.Widget) -> None:
         super().__init__(session)
-        self._follower = follower
+        self._follower, self._guides = follower, guides
         self._nodes: list[Node] = []
         self._picker = PointPicker()
         self._layouts = desktop.LayoutSwitch()
@@ -76,6 +78,12 @@ class AnalysePanel(Panel):
     def _onLocalise(self) -> None:
         volumeNode = self.choices.volume
 
+        def found(localization: Localization) -> None:
+            if volumeNode is self.choices.volume:
+                self._follower.fitAhead(volumeNode, localization)
+                views.showResult(volumeNode, localization.vertebrae)
+                self._guides.preview(volumeNode, localization.vertebrae)
+
         def done(nodes: list[Node]) -> None:
             if volumeNode is not self.choices.volume:
                 return
@@ -83,11 +91,12 @@ class AnalysePanel(Panel):
                 self.session.warn(_("No vertebra was found. Check that the scan shows the spine, or try Only here."))
                 return
             self._follower.segment(volumeNode)
-            views.showResult(volumeNode, self.logic.getLocalization(volumeNode).vertebrae)
             self.session.say(_("Vertebrae found: {found}.").format(found=len(nodes)))
 
         self.session.start(
-            _("Localising…"), lambda overwrite: self.logic.localizeJob(volumeNode, overwrite=overwrite), done
+            _("Localising…"),
+            lambda overwrite: self.logic.localizeJob(volumeNode, overwrite=overwrite, onFound=found),
+            done,
         )
 
     def _onHere(self) -> None:

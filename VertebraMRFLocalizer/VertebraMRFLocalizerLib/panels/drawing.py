@@ -20,7 +20,10 @@ class Drawing:
         nodes = logic.getLandmarkNodes(volumeNode)
         masks = [node for node in (logic.getSegmentation(volumeNode), findings.measuredMasks(volumeNode)) if node]
         doubtful = [node for node, doubts in logic.getDoubts(volumeNode).items() if doubts]
-        self.guides.show(nodes, chosen, doubtful, outlined=not any(map(isShown, masks)))
+        if volumeNode is None:
+            self.guides.remove()
+        else:  # even with nothing to show, so that a result finds the guides' nodes made
+            self.guides.show(nodes, chosen, doubtful, outlined=not any(map(isShown, masks)))
         layered = [node for node in ([chosen] if chosen in nodes else nodes) if isShown(node)]
         overlays.drawCandidates(layered if choices.showCandidates else [])
         overlays.drawEdges(layered if choices.showEdges else [])

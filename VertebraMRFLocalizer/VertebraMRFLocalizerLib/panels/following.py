@@ -3,6 +3,7 @@
 import numpy as np
 from slicer.i18n import tr as _
 
+from vertebra_mrf.anatomy.landmarks import Localization
 from VertebraMRFLocalizerLib.logic.lanes import SHARED
 from VertebraMRFLocalizerLib.panels.session import Session
 from VertebraMRFLocalizerLib.scene import findings, straightened
@@ -10,7 +11,7 @@ from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene
 from VertebraMRFLocalizerLib.scene.volumes import is2D, scanKey
 from VertebraMRFLocalizerLib.worker.straightening import Pictures
 
-_CHORE = "follow"
+_CHORE, _AHEAD = "follow", "fit ahead"
 _STRAIGHT_MM = 3.0  # a body that has moved less leaves the straightened pictures as they are
 
 
@@ -38,6 +39,11 @@ class Follower:
     def segment(self, volumeNode: Node) -> None:
         """Give this scan segments that follow its landmarks, unless it has them."""
         self._toSegment, self._updated = volumeNode, None
+
+    def fitAhead(self, volumeNode: Node, landmarks: Localization) -> None:
+        """Fit in the worker while the window makes the point lists."""
+        if _AHEAD not in self._session.chores:
+            self._session.startChore(_AHEAD, self._logic.fitAheadJob(volumeNode, landmarks), title=_("Segmenting…"))
 
     def retry(self) -> None:
         self._updated = None

@@ -112,7 +112,7 @@ class Session:
 
     def cancel(self, reason: str) -> None:
         """Stop what the progress bar shows."""
-        self._stop(self._shownJobs()[:1])
+        self._stop([self.job] if self.job else self._shownJobs())
         self.say(reason)
 
     def stopAll(self) -> None:

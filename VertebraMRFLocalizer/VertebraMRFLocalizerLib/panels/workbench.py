@@ -47,7 +47,7 @@ class Workbench(slicer.util.VTKObservationMixin):
         self.session = Session(logic, self.refreshSoon)
         self._follower, self._drawing = Follower(self.session), Drawing(logic)
         self._inputs, self._review = Inputs(self.session), Review(self.session, self._follower)
-        self._analyse = AnalysePanel(self.session, self._follower, self._review.widget)
+        self._analyse = AnalysePanel(self.session, self._follower, self._drawing.guides, self._review.widget)
         self._annotate = AnnotatePanel(self.session)
         pages: dict[int, tuple[str, Panel]] = {
             ANALYSE: (_("Analyse"), self._analyse),
@@ -119,7 +119,8 @@ class Workbench(slicer.util.VTKObservationMixin):
         ]
         if self.isEntered:
             steps = [self._inputs.refresh, self.session.followScan, *steps, self._review.refresh, panel.refresh]
-        self._show(steps)
+        with landmarks.unchanged():
+            self._show(steps)
 
     def _chosen(self, panel: Panel) -> Node:
         return self._annotate.node if panel is self._annotate else self.logic.choices.vertebra

@@ -1,5 +1,6 @@
 """Level names and outlines. A slice shows only the points that lie right on it, so these give the overview."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import vtk
 from vtk.util import numpy_support
 
 from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.landmarks import Vertebra
 from vertebra_mrf.anatomy.levels import LEVELS, level_colour
 from vertebra_mrf.geometry.frames import unit
 from VertebraMRFLocalizerLib.scene.landmarks import readVertebra
@@ -62,17 +64,22 @@ class Guides:
             self._chosen = chosen
             for node in nodes:
                 node.GetDisplayNode().SetSliceProjection(node is chosen)
-        guides = (_guideOf(node, node is chosen, node in doubtful) for node in nodes if isShown(node))
+        shown = filter(isShown, nodes)
+        self._draw(_guideOf(volumeOf(n), readVertebra(n), n is chosen, n in doubtful) for n in shown)
+
+    def preview(self, volumeNode: Node, vertebrae: Sequence[Vertebra]) -> None:
+        """Show vertebrae that have no point lists yet."""
+        self._edges = _BODY
+        self._draw(_guideOf(volumeNode, vertebra, False, vertebra.needs_review) for vertebra in vertebrae)
+
+    def _draw(self, guides: Iterable[_Guide | None]) -> None:
         self._guides = [guide for guide in guides if guide]
-        if not self._guides:
-            self.remove()
-            return
         for view in (None, *sliceNodes()):
             if not all(map(isInScene, self._helpers.get(view, [None]))):
                 self._helpers[view] = _helpersOf(view)
         names, outlines = self._helpers[None]
         writeTexts(names, [(guide.name, guide.centre_ras) for guide in self._guides] + self._codes())
-        _outline(outlines, self._guides, _BODY + _PROCESSES if outlined else ())
+        _outline(outlines, self._guides, _BODY + _PROCESSES if self._edges else ())
         for sliceNode in sliceNodes():
             self.follow(sliceNode)
 
@@ -99,8 +106,7 @@ class Guides:
         return [item for guide in self._guides if guide.isChosen for item in guide.points_ras.items()]
 
 
-def _guideOf(node: Node, isChosen: bool, isDoubtful: bool) -> _Guide | None:
-    vertebra, volumeNode = readVertebra(node), volumeOf(node)
+def _guideOf(volumeNode: Node, vertebra: Vertebra, isChosen: bool, isDoubtful: bool) -> _Guide | None:
     points, centre = vertebra.points_lps, vertebra.centre_lps
     if not vertebra.level or centre is None:
         return None

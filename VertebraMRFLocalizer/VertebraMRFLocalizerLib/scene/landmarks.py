@@ -5,7 +5,8 @@ A point still to be placed is absent from the `Vertebra`; one that is skipped or
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 
@@ -31,6 +32,7 @@ _CENTRE = "VertebraMRF.centre"
 _WRITTEN = "VertebraMRF.written"  # where each point was put, which shows an edit even if nobody was watching
 
 _parse = lru_cache(maxsize=128)(vertebrae_of)  # while one point is dragged, all lists are read again and again
+_known: list[dict[Node, Vertebra]] = []
 
 
 def landmarkNodes(volumeNode: Node) -> list[Node]:
@@ -70,7 +72,24 @@ def writtenCodes(node: Node) -> list[str]:
     return list(json.loads(node.GetAttribute(_WRITTEN) or "{}"))
 
 
+@contextmanager
+def unchanged() -> Iterator[None]:
+    """While nothing changes the point lists, each is read only once."""
+    _known.append({})
+    try:
+        yield
+    finally:
+        _known.pop()
+
+
 def readVertebra(node: Node) -> Vertebra:
+    known = _known[-1] if _known else {}
+    if node not in known:
+        known[node] = _readVertebra(node)
+    return known[node]
+
+
+def _readVertebra(node: Node) -> Vertebra:
     if not isInScene(node) or volumeOf(node) is None:
         raise InputError(_("These landmarks belong to no scan in the scene; localise or annotate one first."))
     vertebrae = readPointList(volumeOf(node), node)

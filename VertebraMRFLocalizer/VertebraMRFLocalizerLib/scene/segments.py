@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.meshes import clippedToGrid, surfaceOf
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, hide, nodesOf, volumeOf
 from VertebraMRFLocalizerLib.scene.volumes import FLIP, isWarped, parentToWorld
-from VertebraMRFLocalizerLib.worker.masks import Mask, Masks, checksumOf
+from VertebraMRFLocalizerLib.worker.masks import Mask, Masks, boxOf, checksumOf
 
 SEGMENTATION = "segmentation"
 PARTS = "parts"
@@ -65,7 +66,8 @@ def writeSegments(node: Node, volumeNode: Node, masks: Masks) -> None:
     node.SetAndObserveTransformNodeID(None if isWarped(volumeNode) else volumeNode.GetTransformNodeID())
     node.SetReferenceImageGeometryParameterFromVolumeNode(volumeNode)
     lpsToNode = np.linalg.inv(parentToWorld(volumeNode)) @ FLIP
-    image, segmentation = _imageOf(masks, lpsToNode), node.GetSegmentation()
+    ijkToNode, segmentation = lpsToNode @ masks.grid_to_lps, node.GetSegmentation()
+    image = _imageOf(masks.labels.voxels_kji, masks.corner_ijk, ijkToNode)
     fits = [vars(v) | {"review_reasons": list(map(Doubt.stored, v.review_reasons))} for v in masks.vertebrae]
     with slicer.util.NodeModify(node):
         segmentation.RemoveAllSegments()
@@ -74,9 +76,7 @@ def writeSegments(node: Node, volumeNode: Node, masks: Masks) -> None:
             segment.AddRepresentation(_LABELMAP, image)
             if mask.surface_lps is not None:
                 surface = surfaceOf(apply_affine(lpsToNode, mask.surface_lps[0]), mask.surface_lps[1])
-                segment.AddRepresentation(
-                    _SURFACE, clippedToGrid(surface, lpsToNode @ masks.grid_to_lps, masks.size_ijk)
-                )
+                segment.AddRepresentation(_SURFACE, clippedToGrid(surface, ijkToNode, masks.size_ijk))
             segmentation.AddSegment(segment, " ".join(filter(None, (mask.level or "Background", mask.part))))
         node.SetAttribute(_FITS, json.dumps((fits, masks.notes), default=float))
         node.SetAttribute(_AS_MADE, _contentsOf(node))
@@ -94,16 +94,18 @@ def readLabels(node: Node) -> tuple[Volume | None, dict[str, int]]:
     ids = {key: label for key, s in _segmentsOf(node).items() if (label := mask_id_of(s.GetName(), _termOf(node, s)))}
     if not ids or not node.GetSegmentation().CreateRepresentation(_LABELMAP):
         return None, {}
-    image, segmentIds, matrix = slicer.vtkOrientedImageData(), vtk.vtkStringArray(), vtk.vtkMatrix4x4()
-    for key in ids:
-        segmentIds.InsertNextValue(key)
-    node.GenerateMergedLabelmapForAllSegments(image, slicer.vtkSegmentation.EXTENT_UNION_OF_SEGMENTS, None, segmentIds)
-    if image.IsEmpty():
+    layers: dict[Any, dict[int, int]] = {}
+    for key, label in ids.items():
+        segment = node.GetSegmentation().GetSegment(key)
+        layers.setdefault(segment.GetRepresentation(_LABELMAP), {})[segment.GetLabelValue()] = label
+    # Slicer's own merging goes through all voxels once for each segment, which holds the window.
+    images = [_relabelled(layer, labels) for layer, labels in layers.items() if not layer.IsEmpty()]
+    if not images:
         return None, {}
+    image, matrix = reduce(_merged, images), vtk.vtkMatrix4x4()
     image.GetImageToWorldMatrix(matrix)
     corner = from_matvec(np.eye(3), np.array(image.GetExtent()[::2]))
-    ijk_to_lps = FLIP @ parentToWorld(node) @ slicer.util.arrayFromVTKMatrix(matrix) @ corner
-    return Volume(np.array([0, *ids.values()], np.uint8)[_voxelsOf(image)], ijk_to_lps), ids
+    return Volume(_voxelsOf(image), FLIP @ parentToWorld(node) @ slicer.util.arrayFromVTKMatrix(matrix) @ corner), ids
 
 
 def readSegmentation(node: Node) -> Segmentation | None:
@@ -154,9 +156,34 @@ def _voxelsOf(image: Any) -> np.ndarray:
     return numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
 
 
-def _imageOf(masks: Masks, lpsToNode: np.ndarray) -> Any:
+def _relabelled(layer: Any, labels: dict[int, int]) -> Any:
+    """The box of a layer that holds anything, with `labels` in place of its values, and 0 for any other."""
+    box, matrix = boxOf(voxels := _voxelsOf(layer)), vtk.vtkMatrix4x4()
+    lookup = np.zeros(1 << 16, np.uint8)
+    lookup[list(labels)] = list(labels.values())
+    layer.GetImageToWorldMatrix(matrix)
+    corner_ijk = np.add(layer.GetExtent()[::2], [side.start for side in box[::-1]])
+    return _imageOf(lookup[voxels[box].astype(np.uint16)], corner_ijk, slicer.util.arrayFromVTKMatrix(matrix))
+
+
+def _merged(first: Any, second: Any) -> Any:
+    """On the grid of the first, grown to hold both."""
+    tools, moved, both = (
+        slicer.vtkOrientedImageDataResample,
+        slicer.vtkOrientedImageData(),
+        slicer.vtkOrientedImageData(),
+    )
+    if tools.DoGeometriesMatch(first, second):
+        moved = second
+    else:
+        tools.ResampleOrientedImageToReferenceOrientedImage(second, first, moved, False, True)
+    tools.MergeImage(first, moved, both, tools.OPERATION_MAXIMUM)
+    return both
+
+
+def _imageOf(labels_kji: np.ndarray, corner_ijk: np.ndarray, ijkToRAS: np.ndarray) -> Any:
     image = slicer.vtkOrientedImageData()
-    image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(lpsToNode @ masks.grid_to_lps))
-    image.SetExtent(np.column_stack([masks.corner_ijk, masks.corner_ijk + masks.labels.size_ijk - 1]).ravel().tolist())
-    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(masks.labels.voxels_kji.ravel(), deep=True))
+    image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(ijkToRAS))
+    image.SetExtent(np.column_stack([corner_ijk, corner_ijk + labels_kji.shape[::-1] - 1]).ravel().tolist())
+    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(labels_kji.ravel(), deep=True))
     return image

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, as_point
 from vertebra_mrf.anatomy.parts import part_of
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress, part
@@ -47,7 +47,6 @@ class Analyse:
     mustSegment: bool = False
 
     def run(self, volume: Volume, progress: Progress) -> Analysis:
-        from vertebra_mrf.files.hounsfield import is_ct
         from vertebra_mrf.measurements.run import measure_landmarks
 
         landmarks = self.landmarks
@@ -56,7 +55,7 @@ class Analyse:
             return self._analysis(skeleton.localization, skeleton.points, skeleton.measurements())
         if landmarks is None:
             landmarks, progress = _localized(volume, self.model, progress)
-        if not self.mustSegment and not (is_ct(volume) and all(v.level for v in landmarks.vertebrae[:1])):
+        if not self.mustSegment and not _canBeFitted(volume, landmarks):
             return self._analysis(landmarks, landmarks, measure_landmarks(landmarks, volume))
         fitted = _fitted(volume, landmarks, self.model, progress)
         return replace(
@@ -68,6 +67,16 @@ class Analyse:
     def _analysis(self, landmarks: Localization, points: Localization, measured: "Measurements") -> Analysis:
         findings = findingsOf(measured, points)
         return Analysis(landmarks, findings, whole=(measured, points) if self.measurements else None)
+
+
+@dataclass(frozen=True)
+class FitAhead:
+    model: str | None
+    landmarks: Localization
+
+    def run(self, volume: Volume, progress: Progress) -> None:
+        if _canBeFitted(volume, self.landmarks):
+            _fitted(volume, self.landmarks, self.model, progress)
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,22 @@ class MakeSeeds:
         return landmarks, seeds.vertebrae, masksOf(seeds.labels, masks)
 
 
+def _canBeFitted(volume: Volume, landmarks: Localization) -> bool:
+    from vertebra_mrf.files.hounsfield import is_ct
+
+    return is_ct(volume) and all(vertebra.level for vertebra in landmarks.vertebrae[:1])  # free names come last
+
+
+def _rounded(landmarks: Localization) -> Localization:
+    """A fit is kept only for the very same points, and a scene's transforms change their last digits."""
+
+    def point(mark: Landmark) -> Landmark:
+        return replace(mark, position_lps=mark.position_lps and as_point(np.round(mark.position_lps, 5)))
+
+    vertebrae = (replace(vertebra, landmarks=tuple(map(point, vertebra.landmarks))) for vertebra in landmarks.vertebrae)
+    return replace(landmarks, vertebrae=tuple(vertebrae))
+
+
 def _localized(volume: Volume, model: str | None, progress: Progress) -> tuple[Localization, Progress]:
     from vertebra_mrf.api.localizing import localize
 
@@ -93,7 +118,7 @@ def _localized(volume: Volume, model: str | None, progress: Progress) -> tuple[L
 def _fitted(volume: Volume, landmarks: Localization, modelPath: str | None, progress: Progress) -> "FittedScan":
     from vertebra_mrf.api.fitting import fit_landmarks
 
-    model = modelAt(modelPath)
+    model, landmarks = modelAt(modelPath), _rounded(landmarks)
     if earlier := MEMORY.recall(volume, model):
         return MEMORY.keep(volume, model, earlier.updated(landmarks, progress))
     return MEMORY.keep(volume, model, fit_landmarks(volume, landmarks, model, progress))

@@ -103,6 +103,7 @@ def test_segments_in_layers_on_different_grids_are_read_where_they_lie(scene):
     ):
         image, segment = slicer.vtkOrientedImageData(), slicer.vtkSegment()
         image.SetSpacing([spacing] * 3)
+        image.SetOrigin([(spacing - 1) / 2] * 3)
         image.SetExtent(extent)
         image.AllocateScalars(vtk.VTK_SHORT, 1)
         image.GetPointData().GetScalars().Fill(1)
@@ -110,10 +111,10 @@ def test_segments_in_layers_on_different_grids_are_read_where_they_lie(scene):
         segment.AddRepresentation("Binary labelmap", image)
         node.GetSegmentation().AddSegment(segment)
     labels, _ids = readLabels(node)
-    for label, centre_ras in ((20, (4.5, 4.5, 4.5)), (21, (9.5, 4.5, -15.5)), (22, (4, 4, -36))):
+    for label, centre_ras in ((20, (4.5, 4.5, 4.5)), (21, (9.5, 4.5, -15.5)), (22, (4.5, 4.5, -35.5))):
         inside_lps = labels.to_lps(np.argwhere(labels.voxels_kji == label)[:, ::-1])
-        assert 700 < len(inside_lps) <= 1000
-        np.testing.assert_allclose(inside_lps.mean(axis=0) * FLIP, centre_ras, atol=0.6)
+        assert len(inside_lps) == 1000
+        np.testing.assert_allclose(inside_lps.mean(axis=0) * FLIP, centre_ras, atol=1e-6)
 
 
 def test_landmarks_follow_a_changed_transform_and_hardening_is_no_edit(scene, logic, ct, lumbar):

@@ -62,6 +62,7 @@ def test_a_drag_updates_that_segment_and_its_findings_but_never_an_edited_one(an
     user.wait()
     assert cell(user, "L1", "anterior_height_mm") == ""
     assert (mask(user, "L1") == before["L1"]).all()
+    assert "only the findings follow" in user.text
 
 
 def test_regions_axes_parts_and_derived_points_show_and_such_a_point_can_be_corrected(scene, analysed, user, lumbar):

@@ -12,7 +12,7 @@ from VertebraMRFLocalizerLib.logic.jobs import Job
 from VertebraMRFLocalizerLib.scene import findings, landmarks
 from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene, volumeOf
-from VertebraMRFLocalizerLib.scene.results import isDerived
+from VertebraMRFLocalizerLib.scene.results import forgetDismissed, isDerived
 from VertebraMRFLocalizerLib.scene.volumes import scanOf, toLps
 from VertebraMRFLocalizerLib.worker.orders import Order
 from VertebraMRFLocalizerLib.worker.tasks import Refit
@@ -79,6 +79,7 @@ class Correcting(LogicBase):
                 reasons = vertebra.level_doubts + solved.point_doubts
                 moved = withLandmarks(vertebra, [mark for mark in solved.landmarks if mark.code in free])
                 landmarks.writeVertebra(node, replace(moved, confidence=solved.confidence, review_reasons=reasons))
+                forgetDismissed(node)  # nobody has seen the segment that follows from these points
 
         task = Refit(self._modelPath(), replace(vertebra, landmarks=tuple(held)))
         return Job(Order(task, scan), finish, volumeOf(node))

@@ -6,12 +6,13 @@ from slicer.i18n import tr as _
 from vertebra_mrf.anatomy.landmarks import Localization
 from VertebraMRFLocalizerLib.logic.lanes import SHARED
 from VertebraMRFLocalizerLib.panels.session import Session
-from VertebraMRFLocalizerLib.scene import findings, straightened
+from VertebraMRFLocalizerLib.scene import findings, segments, straightened
 from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene
 from VertebraMRFLocalizerLib.scene.volumes import is2D, scanKey
 from VertebraMRFLocalizerLib.worker.straightening import Pictures
 
 _CHORE, _AHEAD = "follow", "fit ahead"
+_MOST_UNASKED_KB = 1 << 20  # a larger scan is copied to the worker only once the user wants something of it
 _STRAIGHT_MM = 3.0  # a body that has moved less leaves the straightened pictures as they are
 
 
@@ -81,6 +82,9 @@ class Follower:
         if asked == self._updated or not (segment or parts or logic.getOutdatedLevels(volumeNode)):
             return False
         self._updated, self._toSegment = asked, None
+        own = None if segment or findings.measuredMasks(volumeNode) else logic.getSegmentation(volumeNode)
+        if own is not None and findings.readFindings(volumeNode) and not segments.isAsMade(own):
+            self._session.say(_("The segments may hold edits, so only the findings follow. See More > Segment again."))
         job = logic.updateJob(volumeNode, segment=segment, parts=parts)
         self._session.startChore(_CHORE, job, title=_("Segmenting and measuring…"))
         return True
@@ -119,4 +123,5 @@ class Follower:
         wanted = (volumeNode and scanKey(volumeNode), self._choices.model, SHARED.endings)
         if SHARED.isWarm and wanted != self._warmed:
             self._warmed = wanted
-            self._session.startChore(_CHORE, self._logic.warmJob(volumeNode))
+            isHuge = volumeNode is not None and volumeNode.GetImageData().GetActualMemorySize() > _MOST_UNASKED_KB
+            self._session.startChore(_CHORE, self._logic.warmJob(None if isHuge else volumeNode))

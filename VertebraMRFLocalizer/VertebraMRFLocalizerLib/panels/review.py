@@ -25,7 +25,7 @@ class Review(Panel):
             _("Accept"), _("Save your corrections, and open the next scan."), lambda: self._decide("accepted"), key="A"
         )
         self._reject = self.button(
-            _("Reject"), _("Mark this scan as unusable, and open the next."), lambda: self._decide("rejected"), key="R"
+            _("Reject"), _("Mark this scan as unusable, and open the next."), lambda: self._decide("rejected"), key="X"
         )
         self._skip = self.button(
             _("Skip"), _("Decide later, and open the next scan."), lambda: self.open(self._index + 1), key="K"

@@ -57,6 +57,10 @@ def dismiss(node: Node, kinds: list[str]) -> None:
     node.SetAttribute(_DISMISSED, json.dumps(sorted({*dismissedKinds(node), *kinds})))
 
 
+def forgetDismissed(node: Node) -> None:
+    node.RemoveAttribute(_DISMISSED)
+
+
 def dismissedKinds(node: Node) -> list[str]:
     return json.loads(node.GetAttribute(_DISMISSED) or "[]")
 

@@ -13,7 +13,8 @@ from VertebraMRFLocalizerLib.worker.straightening import Pictures
 LAYOUT = 7141
 VIEW_NAMES = ("StraightSagittal", "StraightCoronal")
 
-_WINDOWS_HU = ((1300.0, 350.0), (1100.0, 550.0))
+_BLACK_HU = (-300.0, 0.0)
+_LEAST_WHITE_HU = 700.0
 _NAMES_AT_MM = ((0.0, -48.0), (-92.0, 0.0))  # left of and behind the column
 # Every view shows whatever lies on its plane, so these pictures lie far from any patient.
 _AWAY_RAS = np.array([4000.0, 4000.0, 4000.0])
@@ -55,7 +56,10 @@ def isShown() -> bool:
 
 
 def drawPictures(pictures: Pictures) -> None:
-    for name, picture, window in zip(VIEW_NAMES, (pictures.sagittal, pictures.coronal), _WINDOWS_HU, strict=True):
+    """Both have one scale, so that a level lies at the same height in each."""
+    byName = dict(zip(VIEW_NAMES, (pictures.sagittal, pictures.coronal), strict=True))
+    pixel_mm = max(_pixelSize(name, picture) for name, picture in byName.items())
+    for (name, picture), black_hu in zip(byName.items(), _BLACK_HU, strict=True):
         isNew = not nodesOfKind(name)
         node = helperNode("vtkMRMLScalarVolumeNode", name)
         node.GetDisplayNode().SetAutoWindowLevel(False)
@@ -64,8 +68,9 @@ def drawPictures(pictures: Pictures) -> None:
         ijkToRAS[:3, 3] += _AWAY_RAS
         node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(ijkToRAS))
         if isNew:
-            node.GetDisplayNode().SetWindowLevel(*window)
-        _fit(name, node, picture)
+            white_hu = np.clip(np.percentile(picture.voxels_kji, 99.5), _LEAST_WHITE_HU, 2.5 * _LEAST_WHITE_HU)
+            node.GetDisplayNode().SetWindowLevelMinMax(black_hu, white_hu)
+        _fit(name, node, picture, pixel_mm)
 
 
 def drawNames(pictures: Pictures, names: Sequence[str]) -> None:
@@ -90,18 +95,23 @@ def _toWorld(points_mm: np.ndarray) -> np.ndarray:
     return points_mm @ FLIP[:3, :3] + _AWAY_RAS
 
 
-def _fit(name: str, volumeNode: Node, picture: Volume) -> None:
+def _pixelSize(name: str, picture: Volume) -> float:
+    """In millimetres, if the picture just fits its view."""
+    width, height = (sliceNode.GetDimensions() if (sliceNode := _sliceNode(name)) else (1, 1))[:2]
+    extent_mm = np.ptp(picture.bounds_lps, axis=0)
+    return max(extent_mm[:2].max() / width, extent_mm[2] / height)
+
+
+def _fit(name: str, volumeNode: Node, picture: Volume, pixel_mm: float) -> None:
     sliceNode, composite = _sliceNode(name), slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceCompositeNode")
     if sliceNode is None or composite is None:
         return
     composite.SetDoPropagateVolumeSelection(False)
     composite.SetBackgroundVolumeID(volumeNode.GetID())
-    extent_mm = np.ptp(picture.bounds_lps, axis=0)
     with slicer.util.NodeModify(sliceNode):
         sliceNode.SetOrientation("Sagittal" if name == VIEW_NAMES[0] else "Coronal")
         sliceNode.SetXYZOrigin(0, 0, 0)
         sliceNode.JumpSliceByCentering(*_toWorld(picture.bounds_lps.mean(axis=0)))
-        width, height, depth = sliceNode.GetFieldOfView()
-        scale = max(extent_mm[:2].max() / width, extent_mm[2] / height)
-        sliceNode.SetFieldOfView(width * scale, height * scale, depth)
+        width, height, _depth = sliceNode.GetDimensions()
+        sliceNode.SetFieldOfView(width * pixel_mm, height * pixel_mm, sliceNode.GetFieldOfView()[2])
         sliceNode.UpdateMatrices()

@@ -18,7 +18,7 @@ from VertebraMRFLocalizerLib.logic.module import VertebraMRFLocalizerLogic
 from VertebraMRFLocalizerLib.panels import controls
 from VertebraMRFLocalizerLib.scene.nodes import Node, showOnlyResultsOf
 
-_POLL_MS, _LONG_POLL_MS = 8, 100
+_POLL_MS, _LONG_POLL_MS = 12, 100
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ VIEW_NAMES = ("StraightSagittal", "StraightCoronal")
 _BLACK_HU = (-300.0, 0.0)
 _LEAST_WHITE_HU = 700.0
 _NAMES_AT_MM = ((0.0, -48.0), (-92.0, 0.0))  # left of and behind the column
+_TEXT_RISE_MM = 4.0  # Slicer writes a label above its point
 # Every view shows whatever lies on its plane, so these pictures lie far from any patient.
 _AWAY_RAS = np.array([4000.0, 4000.0, 4000.0])
 
@@ -78,7 +79,7 @@ def drawNames(pictures: Pictures, names: Sequence[str]) -> None:
     for name, picture, beside_mm in zip(VIEW_NAMES, (pictures.sagittal, pictures.coronal), _NAMES_AT_MM, strict=True):
         if (sliceNode := _sliceNode(name)) is not None:
             across = int(np.argmin(picture.size_ijk))
-            places_mm = np.array([(*beside_mm, height_mm) for height_mm in pictures.centres_mm[:, 2]])
+            places_mm = np.array([(*beside_mm, height_mm - _TEXT_RISE_MM) for height_mm in pictures.centres_mm[:, 2]])
             places_mm[:, across] = picture.ijk_to_lps[across, 3]
             writeTexts(textNode(f"{name} names", sliceNode), list(zip(names, _toWorld(places_mm), strict=True)))
 

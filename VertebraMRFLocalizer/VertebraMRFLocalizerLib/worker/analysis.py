@@ -1,5 +1,6 @@
 """Segments and findings for a scan's landmarks. A worker keeps the fit, so that a correction redoes only its part."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -58,11 +59,11 @@ class Analyse:
         if not self.mustSegment and not _canBeFitted(volume, landmarks):
             return self._analysis(landmarks, landmarks, measure_landmarks(landmarks, volume))
         fitted = _fitted(volume, landmarks, self.model, progress)
-        return replace(
-            self._analysis(landmarks, fitted.points, fitted.measurements()),
-            segments=_segments(fitted) if self.segments else None,
-            parts=_parts(fitted.parts) if self.parts else None,
-        )
+        with ThreadPoolExecutor(1) as beside:
+            segments = beside.submit(_segments, fitted) if self.segments else None
+            analysis = self._analysis(landmarks, fitted.points, fitted.measurements())
+        parts = _parts(fitted.parts) if self.parts else None
+        return replace(analysis, segments=segments.result() if segments else None, parts=parts)
 
     def _analysis(self, landmarks: Localization, points: Localization, measured: "Measurements") -> Analysis:
         findings = findingsOf(measured, points)

@@ -8,8 +8,12 @@ import slicer
 
 from support.slicer_host.cases import mean_error_mm
 from support.slicer_host.core import load_volume
+from vertebra_mrf import localize
 from vertebra_mrf.files.markups import read_landmarks
 from VertebraMRFLocalizerLib.scene.results import writeLocalization
+from VertebraMRFLocalizerLib.scene.volumes import scanOf
+
+FOUND = {}
 
 
 def saved_nodes():
@@ -50,6 +54,13 @@ def two_scans(lumbar, names):
     return scans
 
 
+def predict(scan):
+    """As `localize` would, which is run only once for each place of the scan."""
+    if (origin := scan.GetOrigin()) not in FOUND:
+        FOUND[origin] = localize(scanOf(scan).stored)
+    return writeLocalization(scan, FOUND[origin])
+
+
 def assert_as_before(logic, scans, before):
     for scan, old in zip(scans, before, strict=True):
         new = logic.getLocalization(scan)
@@ -62,7 +73,7 @@ def assert_as_before(logic, scans, before):
 def test_two_scans_keep_their_own_points(scene, logic, lumbar, tmp_path, names):
     scans = two_scans(lumbar, names)
     for scan in scans:
-        logic.localize(scan)
+        predict(scan)
     before, origins = [logic.getLocalization(scan) for scan in scans], [scan.GetOrigin() for scan in scans]
     save(scene, tmp_path)
     reopened = reopen(scene, tmp_path)
@@ -95,7 +106,7 @@ def test_names_and_files_follow_renamed_levels(scene, logic, ct, lumbar, tmp_pat
 
 def as_release_0_1_0(logic, scans):
     """It named each point list by its level alone."""
-    for node in [node for scan in scans for node in logic.localize(scan)]:
+    for node in [node for scan in scans for node in predict(scan)]:
         node.SetName(logic.getVertebra(node).level)
 
 

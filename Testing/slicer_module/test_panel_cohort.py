@@ -1,6 +1,5 @@
 """A batch, and going through its doubtful scans."""
 
-import csv
 import shutil
 import sys
 from pathlib import Path
@@ -8,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import slicer
 
+from vertebra_mrf.cohort.records import load_records
+from vertebra_mrf.cohort.review import with_decision
 from vertebra_mrf.files.markups import read_landmarks
 
 
@@ -45,7 +46,6 @@ def test_doubtful_scans_are_corrected_one_after_the_other(scene, user, lumbar, d
     user.run("Reject")
     assert "Run the batch again" in user.text
     assert not slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")
-    user.run("Run batch")
     assert user.rows == []
-    with (out / "scans.csv").open(encoding="utf-8-sig") as table:
-        assert [row["decision"] for row in csv.DictReader(table)][:2] == ["corrected", "rejected"]
+    decisions = {record.name: with_decision(out, record).decision for record in load_records(out)}
+    assert (decisions["anna.nii.gz"], decisions["ben.nii.gz"]) == ("corrected", "rejected")

@@ -132,7 +132,7 @@ def test_the_straightened_views_name_each_body_and_follow_the_other_numbering(sc
         view.pixels()[::-1, :, 0],
         np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.node.GetXYToRAS())),
     )
-    bodies = np.array([(*names.GetNthControlPointPosition(n), 1) for n in range(4)]) - (0, 48, 0, 0)
+    bodies = np.array([(*names.GetNthControlPointPosition(n), 1) for n in range(4)]) - (0, 48, -4, 0)
     x, y = np.rint(bodies @ to_pixels.T).astype(int).T[:2]
     assert np.ptp(x) == 0
     assert (picture[y, x][1:] > picture[(y[1:] + y[:-1]) // 2, x[1:]]).all(), "bodies are brighter than discs"

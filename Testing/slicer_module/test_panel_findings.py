@@ -1,11 +1,14 @@
 """Segments and findings, which come without a click and follow every correction."""
 
+import signal
+
 import numpy as np
 import pytest
 import slicer
 
 from support.slicer_host.cases import mean_error_mm
 from vertebra_mrf import measure, segment
+from VertebraMRFLocalizerLib.logic.lanes import SHARED
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
 
 FLIP = np.array([-1, -1, 1])
@@ -63,6 +66,18 @@ def test_a_drag_updates_that_segment_and_its_findings_but_never_an_edited_one(an
     assert cell(user, "L1", "anterior_height_mm") == ""
     assert (mask(user, "L1") == before["L1"]).all()
     assert "only the findings follow" in user.text
+
+
+def test_findings_follow_the_voxels_and_a_cancelled_update_shows_none(analysed, user):
+    before_hu = float(cell(user, "L2", "density_hu"))
+    slicer.util.arrayFromVolume(analysed)[:] += 20
+    slicer.util.arrayFromVolumeModified(analysed)
+    SHARED.worker.process.send_signal(signal.SIGSTOP)  # or it might be done too soon
+    user.settle()
+    user.run("Cancel")
+    assert (user.rows[2][1], "not up to date" in user.text) == ("…", True)
+    user.pick("More", "Update findings")
+    assert float(cell(user, "L2", "density_hu")) == pytest.approx(before_hu + 20, abs=3)
 
 
 def test_regions_axes_parts_and_derived_points_show_and_such_a_point_can_be_corrected(scene, analysed, user, lumbar):

@@ -36,6 +36,10 @@ class OverwriteError(InputError):
         self.question = _("{loss}. Go ahead?").format(loss=loss)
 
 
+class ScanGoneError(InputError):
+    """The scan was removed or moved while it was worked on."""
+
+
 class Job(Generic[T]):
     """An order, and what to do with its result. Nothing in the scene changes until the work is done.
 
@@ -133,9 +137,9 @@ class Job(Generic[T]):
         if self._placement is None:
             return
         if not isInScene(self.volumeNode):
-            raise InputError(_("The scan was removed from the scene, so the work on it was stopped."))
+            raise ScanGoneError(_("The scan was removed from the scene, so the work on it was stopped."))
         if not np.allclose(parentToWorld(self.volumeNode), self._placement):
-            raise InputError(_("The scan was moved, so the work on it was stopped; start it again."))
+            raise ScanGoneError(_("The scan was moved, so the work on it was stopped; start it again."))
 
 
 def blocking(makeJob: Callable[P, Job[T]]) -> Callable[P, T]:

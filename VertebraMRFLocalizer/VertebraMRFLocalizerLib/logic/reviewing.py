@@ -89,7 +89,8 @@ class Reviewing(LogicBase):
         vertebrae, levels = self.getLocalization(volumeNode).vertebrae, self.getOtherNumbering(volumeNode)
         if not levels:
             raise InputError(_("There is no other numbering; choose a vertebra and give its level."))
-        results.replaceCount(volumeNode, Count(other_levels=_levelsOf(vertebrae)))
+        anchors = (self.getLocalization(volumeNode).count or Count()).counted_from
+        results.replaceCount(volumeNode, Count(anchors, other_levels=_levelsOf(vertebrae)))
         self._writeNames(volumeNode, list(map(_under, vertebrae, levels)))
 
     def deleteVertebra(self, node: Node, *, overwrite: bool = False) -> None:

@@ -47,6 +47,7 @@ class Follower:
             self._session.startChore(_AHEAD, self._logic.fitAheadJob(volumeNode, landmarks), title=_("Segmenting…"))
 
     def retry(self) -> None:
+        self._session.say("")
         self._updated = None
 
     def step(self, *, isReviewing: bool, isPaused: bool) -> None:

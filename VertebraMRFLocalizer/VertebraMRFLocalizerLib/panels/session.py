@@ -12,7 +12,7 @@ from slicer.i18n import tr as _
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.workers.process import WorkerError
-from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError
+from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, ScanGoneError
 from VertebraMRFLocalizerLib.logic.lanes import SHARED
 from VertebraMRFLocalizerLib.logic.module import VertebraMRFLocalizerLogic
 from VertebraMRFLocalizerLib.panels import controls
@@ -181,7 +181,8 @@ class Session:
             if self._hasEnded(chore.job):
                 chore.done(chore.job.result)
         except (InputError, WorkerError) as error:
-            if chore.title and chore.job.volumeNode is self.logic.choices.volume:
+            isInView = chore.job.volumeNode in (None, self.logic.choices.volume)
+            if chore.title and isInView and not isinstance(error, ScanGoneError):
                 raise
             logging.info("%s", error)
 

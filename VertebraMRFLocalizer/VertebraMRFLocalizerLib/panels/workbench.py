@@ -27,6 +27,7 @@ from VertebraMRFLocalizerLib.scene.nodes import Node, isInScene, nodesOfKind
 from VertebraMRFLocalizerLib.scene.segments import SEGMENTATION
 
 _SETTLE_MS = 10  # many events make one refresh, and no node is changed inside its own event
+_TRANSFORM_MS = 300  # a slider's every step would start the fit anew
 
 
 class Workbench(slicer.util.VTKObservationMixin):
@@ -150,7 +151,8 @@ class Workbench(slicer.util.VTKObservationMixin):
         states += filter(None, [straightened.layoutNode()])
         lists, slices = nodesOfKind(landmarks.KIND), views.sliceNodes()
         helpers, masks = nodesOfKind(derived.KIND), nodesOfKind(SEGMENTATION)
-        if self._watched == (watched := [*states, *lists, *slices, *helpers, *masks]):
+        scans = list(filter(None, [self.logic.choices.volume]))
+        if self._watched == (watched := [*scans, *states, *lists, *slices, *helpers, *masks]):
             return
         self._watched = watched
         self.removeObservers()
@@ -159,13 +161,15 @@ class Workbench(slicer.util.VTKObservationMixin):
         self.addObserver(scene, scene.StartImportEvent, self._onLoading)
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
             self.addObserver(scene, event, self._onEvent)
-        for node in (*states, *lists):
+        for node in (*scans, *states, *lists):
             self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._onEvent)
         for node in (*lists, *masks):
             self.addObserver(node, node.DisplayModifiedEvent, self._onEvent)
+        for node in scans:
+            self.addObserver(node, node.ImageDataModifiedEvent, self._onEvent)
         for node in lists:
-            for event in (node.PointModifiedEvent, node.TransformModifiedEvent):
-                self.addObserver(node, event, self._onEvent)
+            self.addObserver(node, node.PointModifiedEvent, self._onEvent)
+            self.addObserver(node, node.TransformModifiedEvent, self._onTransform)
             self.addObserver(node, node.PointPositionDefinedEvent, self._onRelease)
         for node in (*lists, *helpers):
             self.addObserver(node, node.PointStartInteractionEvent, self._onGrab)
@@ -187,6 +191,9 @@ class Workbench(slicer.util.VTKObservationMixin):
     def _onEvent(self, caller: Node, event: str) -> None:
         if not isInScene(self._dragged):  # a refresh at every step of a drag would make it stutter
             self.refreshSoon()
+
+    def _onTransform(self, node: Node, event: str) -> None:
+        self._timer.start(_TRANSFORM_MS)
 
     def _onSlice(self, sliceNode: Node, event: str) -> None:
         if not slicer.mrmlScene.IsBatchProcessing():

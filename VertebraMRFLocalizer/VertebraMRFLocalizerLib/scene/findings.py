@@ -7,12 +7,14 @@ from functools import lru_cache
 from vertebra_mrf.anatomy.landmarks import Localization, Vertebra
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, nodesOf
 from VertebraMRFLocalizerLib.scene.tables import fillTable
+from VertebraMRFLocalizerLib.scene.volumes import voxelsKey
 from VertebraMRFLocalizerLib.worker.findings import Findings
 
 KIND = "measurements"
 
 _FINDINGS = "VertebraMRF.findings"
 _BASIS = "VertebraMRF.basis"
+_VOXELS = "VertebraMRF.voxels"
 _MASKS = "VertebraMRF.masks"
 
 _parsed = lru_cache(maxsize=4)(Findings.parse)
@@ -29,6 +31,7 @@ def writeFindings(volumeNode: Node, findings: Findings, landmarks: Localization,
     fillTable(table, findings.rows)
     table.SetAttribute(_FINDINGS, findings.stored())
     table.SetAttribute(_BASIS, basisOf(landmarks))
+    table.SetAttribute(_VOXELS, voxelsKey(volumeNode))
     table.SetNodeReferenceID(_MASKS, None if masksNode is None else masksNode.GetID())
 
 
@@ -49,8 +52,10 @@ def forgetMasks(volumeNode: Node) -> None:
 
 
 def outdatedLevels(volumeNode: Node, landmarks: Localization) -> set[str]:
-    """The levels that have changed, come or gone since the findings were written."""
-    return changedLevels((table := tableOf(volumeNode)) and table.GetAttribute(_BASIS), landmarks)
+    """The levels that have changed, come or gone since the findings were written; all, if the voxels have changed."""
+    table = tableOf(volumeNode)
+    isSameScan = table is not None and table.GetAttribute(_VOXELS) == voxelsKey(volumeNode)
+    return changedLevels(table.GetAttribute(_BASIS) if isSameScan else None, landmarks)
 
 
 def basisOf(landmarks: Localization) -> str:

@@ -53,8 +53,15 @@ def scanKey(volumeNode: Node) -> str:
     """Changes with the voxels and their place. A sample of them also shows an edit that a script did not announce."""
     parent = volumeNode.GetParentTransformNode()
     warp = parent.GetTransformToWorldMTime() if isWarped(volumeNode) else 0
-    sample = slicer.util.arrayFromVolume(volumeNode)[::3, ::13, ::13].tobytes() + _ijkToRAS(volumeNode).tobytes()
-    return f"{volumeNode.GetID()} {volumeNode.GetImageData().GetMTime()} {warp} {zlib.crc32(sample)}"
+    place = zlib.crc32(_ijkToRAS(volumeNode).tobytes())
+    return f"{volumeNode.GetID()} {volumeNode.GetImageData().GetMTime()} {warp} {place} {voxelsKey(volumeNode)}"
+
+
+def voxelsKey(volumeNode: Node) -> str:
+    """Of a sample of the voxels, which is the same after saving and opening the scene."""
+    if volumeNode.GetImageData() is None:
+        return ""
+    return str(zlib.crc32(slicer.util.arrayFromVolume(volumeNode)[::5, ::17, ::17].tobytes()))
 
 
 def lpsToWorld(volumeNode: Node) -> np.ndarray:

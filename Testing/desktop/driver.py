@@ -26,7 +26,7 @@ class Driver:
         slicer.util.confirmYesNoDisplay = desktop.chooseFolder = desktop.chooseFile = lambda *_: self.answers.pop(0)
         self._heart = qt.QTimer()
         self._heart.connect("timeout()", self._beat)
-        self._heart.start(5)
+        self._heart.start(10)
         self.window = slicer.util.mainWindow()
         self.window.showNormal()
         self.window.resize(*WINDOW_SIZE)
@@ -74,7 +74,7 @@ class Driver:
         while not condition():
             assert time.monotonic() < deadline, self.text
             assert not self.errors, self.errors[0]
-            self.idle(0.004)
+            self.idle(0.01)
 
     def wait(self):
         self.idle(0.03)

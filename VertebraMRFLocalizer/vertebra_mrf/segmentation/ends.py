@@ -8,8 +8,8 @@ from vertebra_mrf.anatomy.levels import region_of
 from vertebra_mrf.geometry.frames import unit
 
 ATLAS, AXIS, SACRUM = "C1", "C2", "S1"
-DENS_CODES = ("PS", "AS")
-"""On the mesh of C2 these lie on the dens, round which C1 turns."""
+DENS_CODES = ("PS",)
+"""On the mesh of C2 this lies on the dens, round which C1 turns and nods."""
 
 _SACRAL_BODY_SHARE = 0.85  # its height over its depth
 

@@ -25,8 +25,11 @@ from vertebra_mrf.segmentation.texture import search, texture_pyramid
 
 Landmarks = Mapping[str, np.ndarray]
 
-# The head may be turned, and the sacrum's curve says little about its endplate.
-_FURTHER_STARTS_RAD = {ATLAS: [(0.0, 0.0, 0.4), (0.0, 0.0, -0.4)], SACRUM: [(0.22, 0.0, 0.0), (-0.22, 0.0, 0.0)]}
+# The head may be turned or bent, and the sacrum's curve says little about its endplate.
+_FURTHER_STARTS_RAD = {
+    ATLAS: [(0.0, 0.0, 0.4), (0.0, 0.0, -0.4), (0.3, 0.0, 0.0), (-0.3, 0.0, 0.0)],
+    SACRUM: [(0.22, 0.0, 0.0), (-0.22, 0.0, 0.0)],
+}
 _LEAST_OF_ATLAS = 0.3
 _THINNEST_BODY_MM = 2.5
 

@@ -4,6 +4,7 @@
     python Testing/benchmarks/measurement_errors.py DATASET FOUND
 
 Each found vertebra takes the name of the reference one within 12 mm, so that naming errors are counted elsewhere.
+No surface is fitted; findings.py has what needs one.
 """
 
 import argparse
@@ -14,10 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_mrf.anatomy.landmarks import Localization
-from vertebra_mrf.api.measuring import measure
 from vertebra_mrf.evaluation.pairing import outcomes_of
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.markups import read_landmarks
+from vertebra_mrf.anatomy.marking import marked
+from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.measurements.table import MEASUREMENT_TABLE
 
 
@@ -37,13 +39,13 @@ def main():
     pairs = defaultdict(list)
     for case in read_dataset(arguments.dataset):
         volume, found = case.read_volume(), read_landmarks(arguments.found / f"{case.name}.mrk.json").vertebrae
-        ours = measure(Localization(tuple(paired(case, found, volume))), volume)
-        for item in measure(Localization(case.vertebrae), volume).items:
+        ours = measure_landmarks(marked(Localization(tuple(paired(case, found, volume))), volume), volume)
+        for item in measure_landmarks(Localization(case.vertebrae), volume).items:
             if item.value is not None:
                 pairs[item.name].append((item.value, ours.value(item.where, item.name)))
     print("| Measurement | Unit | Given | Mean error | 95th percentile | Bias | SD of the reference |")
     print("|---" * 7 + "|")
-    for name, unit in ((quantity.name, quantity.unit) for quantity in MEASUREMENT_TABLE.values()):
+    for name, unit in ((quantity.name, quantity.unit) for quantity in MEASUREMENT_TABLE.values() if not quantity.group):
         values = np.array(pairs[name], dtype=float).reshape(-1, 2)
         errors = np.diff(values[np.isfinite(values[:, 1])]).ravel()
         if len(errors):

@@ -1,6 +1,7 @@
 """The normal proportions of each level's body, which `measurements/fractures.py` tabulates.
 
 They are medians over the scans and label maps whose patients have no fracture grades, smoothed along the spine.
+The middle is from the label maps alone, as thick slices make the endplates of a small body look flat.
 """
 
 import csv
@@ -38,13 +39,13 @@ def print_table(skeletons):
         heights = {level: np.array([measured.value(level, name) for name in HEIGHTS], float) for level in LEVELS}
         for level, (front, middle, back) in heights.items():
             above = heights.get(USUAL_LEVELS[USUAL_LEVELS.index(level) - 1], [np.nan] * 3)
-            ratios[level].append((back / above[2], front / back, middle / back))
+            ratios[level].append((back / above[2], front / back, middle / back if skeleton.mask else np.nan))
     ratios["T1"] = [(np.nanmedian(ratios["T2"], axis=0)[0], *own[1:]) for own in ratios["T1"]]  # C7 is not graded
     medians = np.array([np.nanmedian(ratios[level], axis=0) for level in LEVELS])
     medians[1:-1] = (medians[:-2] + 2 * medians[1:-1] + medians[2:]) / 4
     for level, row in zip(LEVELS, medians, strict=True):
         numbers = ", ".join(f"{value:.3f}" for value in row)
-        print(f"{level}: ({numbers}), of {np.isfinite(ratios[level])[:, 2].sum()} bodies")
+        print(f"{level}: ({numbers}), of {np.isfinite(ratios[level])[:, 1].sum()} bodies")
 
 
 if __name__ == "__main__":

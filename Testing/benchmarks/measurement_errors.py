@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_mrf.anatomy.landmarks import Localization
+from vertebra_mrf.anatomy.marking import marked
 from vertebra_mrf.evaluation.pairing import outcomes_of
 from vertebra_mrf.files.dataset import read_dataset
 from vertebra_mrf.files.markups import read_landmarks
-from vertebra_mrf.anatomy.marking import marked
 from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.measurements.table import MEASUREMENT_TABLE
 

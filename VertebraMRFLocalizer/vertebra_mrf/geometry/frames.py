@@ -2,10 +2,17 @@
 
 import numpy as np
 
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Normalise vectors along the last axis; a zero vector stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)), 1e-12)[..., None]
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.cross` for the fitting loops, in which its checks of the axes took a seventh of the time."""
+    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
 
 
 def nearest_rotation(matrices: np.ndarray) -> np.ndarray:
@@ -30,5 +37,5 @@ def rotations(vectors_rad: np.ndarray) -> np.ndarray:
     """Convert (n, 3) rotation vectors to (n, 3, 3) matrices, by Rodrigues's formula."""
     # Importing scipy's `Rotation` takes an eighth as long as reading and localising a CT (0.26 s against 2.1 s).
     angles = np.linalg.norm(vectors_rad, axis=1)[:, None, None]
-    cross = np.cross(np.eye(3), vectors_rad[:, None]) / np.maximum(angles, 1e-12)
-    return np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * cross @ cross
+    skew = cross(np.eye(3), vectors_rad[:, None]) / np.maximum(angles, 1e-12)
+    return np.eye(3) + np.sin(angles) * skew + (1 - np.cos(angles)) * skew @ skew

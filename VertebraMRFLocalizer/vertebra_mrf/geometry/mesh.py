@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.frames import cross, unit
 from vertebra_mrf.geometry.volume import Volume
 
 Surface = tuple[np.ndarray, np.ndarray]
@@ -32,7 +32,7 @@ class Topology:
     def normals(self, vertices: np.ndarray) -> np.ndarray:
         """Outward unit normals, averaged over the neighbours so that one crooked triangle does not turn them."""
         a, b, c = (vertices.take(corner, axis=0) for corner in self.triangles.T)
-        return unit(self.smoothed(self._faces @ np.cross(b - a, c - a)))
+        return unit(self.smoothed(self._faces @ cross(b - a, c - a)))
 
     def connected(self, chosen: np.ndarray, vertex: int) -> np.ndarray:
         """Which of the `chosen` vertices are joined to `vertex` through one another."""

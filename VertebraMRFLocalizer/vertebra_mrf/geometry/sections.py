@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vertebra_mrf.geometry.frames import cross
 from vertebra_mrf.geometry.mesh import Surface
 
 _ANGLES = np.arange(48) * (2 * np.pi / 48)
@@ -12,7 +13,7 @@ RAYS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 def section(surface: Surface, origin_lps: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The (n, 2, 2) line segments in which the plane of two unit vectors cuts a surface, in the plane's coordinates."""
     vertices, triangles = surface
-    local = (vertices - origin_lps) @ np.column_stack([first, second, np.cross(first, second)])
+    local = (vertices - origin_lps) @ np.column_stack([first, second, cross(first, second)])
     above = (local[:, 2] > 0).view(np.uint8).take(triangles.T)
     starts = triangles[(above[0] + above[1] + above[2]) % 3 > 0]
     a, b = local[starts], local[starts[:, [1, 2, 0]]]

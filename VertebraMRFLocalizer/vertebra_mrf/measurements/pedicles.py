@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.frames import cross, unit
 from vertebra_mrf.geometry.sections import RAYS, extents, radii_mm, section
 from vertebra_mrf.measurements.solid import Solid
 
@@ -54,5 +54,5 @@ def measured_pedicle(level: str, side: str, solid: Solid, entry_lps: np.ndarray,
 
 def plane_across(axis: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Unit vectors at right angles to an axis: a level one, and one as near `up` as can be."""
-    across = unit(np.cross(up, axis))
-    return across, np.cross(axis, across)
+    across = unit(cross(up, axis))
+    return across, cross(axis, across)

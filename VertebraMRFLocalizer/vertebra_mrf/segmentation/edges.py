@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.frames import cross, unit
 from vertebra_mrf.geometry.sampling import sample, sample_patches
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.activations import softmax
@@ -83,8 +83,8 @@ def edge_features(
     places = shape.model.mean(shape.level)[: len(vertices_lps)][rows]
     normals, side = normals[rows], np.where(places[:, :1] < 0, -1.0, 1.0)
     own_normals = normals @ shape.pose.axes
-    across = unit(np.cross(normals, shape.pose.axes[:, 2] + 0.5 * shape.pose.axes[:, 1]))
-    axes = np.stack([across * side, np.cross(normals, across), normals], axis=2)
+    across = unit(cross(normals, shape.pose.axes[:, 2] + 0.5 * shape.pose.axes[:, 1]))
+    axes = np.stack([across * side, cross(normals, across), normals], axis=2)
     values = sample_patches(image, vertices_lps[rows], axes, _PATCH_MM)
     values = np.arcsinh(values.clip(-200, 1500) * np.float32(1 / 250))
     mirror = np.column_stack([side, np.ones((len(side), 2))])

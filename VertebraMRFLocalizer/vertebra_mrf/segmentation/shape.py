@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from vertebra_mrf.anatomy.levels import usual_index
-from vertebra_mrf.geometry.frames import rotations, unit
+from vertebra_mrf.geometry.frames import cross, rotations, unit
 from vertebra_mrf.geometry.mesh import Topology
 from vertebra_mrf.geometry.pose import Pose, similarity
 from vertebra_mrf.learning.activations import softmax
@@ -16,6 +16,7 @@ _PARAMETER_STARTS = (3, 6, 7)  # after the shift: the rotation, the logarithm of
 _LANDMARK_MM = 1.5
 _TURN_RADIANS = 0.4
 _LOG_SCALE = 0.1
+_POSE_PRECISION = np.array([1e-4] * 3 + [_TURN_RADIANS**-2] * 3 + [_LOG_SCALE**-2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +46,8 @@ class ShapeModel:
     def knows(self, level: str) -> bool:
         return 0 <= usual_index(level) - self.first_index < len(self.means)
 
-    def mean(self, level: str) -> np.ndarray:
-        return self.means[np.clip(usual_index(level) - self.first_index, 0, len(self.means) - 1)].astype(float)
+    def mean(self, level: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.means[min(max(usual_index(level) - self.first_index, 0), len(self.means) - 1), rows].astype(float)
 
     def landmarks_on(self, level: str, vertices_lps: np.ndarray) -> dict[str, np.ndarray]:
         """The landmarks of any surface on this mesh. Each keeps its place by the vertices that are nearest to it."""
@@ -75,27 +76,26 @@ class Shape:
     coefficients: np.ndarray
     expected_axes: np.ndarray
 
-    @cached_property
-    def points(self) -> np.ndarray:
-        """In the model's frame."""
-        basis = self.model.basis
-        change = basis.reshape(3 * len(basis), -1) @ self.coefficients.astype(np.float32)
-        return self.model.mean(self.level) + change.reshape(-1, 3)
+    def points(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Some of its points, in the model's frame."""
+        basis = self.model.basis[rows]
+        change = basis.reshape(3 * len(basis), len(self.coefficients)) @ self.coefficients.astype(np.float32)
+        return self.model.mean(self.level, rows) + change.reshape(-1, 3)
 
     @cached_property
     def vertices_lps(self) -> np.ndarray:
-        return self.pose.to_lps(self.points[: -len(self.model.codes)])
+        return self.pose.to_lps(self.points(slice(-len(self.model.codes))))
 
     @property
     def landmarks_lps(self) -> dict[str, np.ndarray]:
         codes = self.model.codes
-        return dict(zip(codes, self.pose.to_lps(self.points[-len(codes) :]), strict=True))
+        return dict(zip(codes, self.pose.to_lps(self.points(slice(-len(codes), None))), strict=True))
 
-    def jacobian(self, rows: np.ndarray, directions_lps: np.ndarray) -> np.ndarray:
+    def jacobian(self, rows: np.ndarray | slice, directions_lps: np.ndarray) -> np.ndarray:
         """(n, parameters): how far each parameter moves the points `rows` along (n, 3) directions."""
-        along, points = directions_lps @ self.pose.scaled_axes, self.points[rows]
+        along, points = directions_lps @ self.pose.scaled_axes, self.points(rows)
         modes = (along[:, None].astype(np.float32) @ self.model.basis[rows])[:, 0]
-        return np.column_stack([along, np.cross(points, along), (points * along).sum(axis=1), modes])
+        return np.column_stack([along, cross(points, along), (points * along).sum(axis=1), modes])
 
     def improved(
         self, landmarks_lps: Mapping[str, np.ndarray], curvature: np.ndarray | float = 0, slope: np.ndarray | float = 0
@@ -104,9 +104,9 @@ class Shape:
 
         One Gauss-Newton step on the priors, the landmarks and a further cost, given by its normal equations.
         """
-        turn = np.cross(np.eye(3), (self.expected_axes.T @ self.pose.axes).T).sum(axis=0) / 2  # axis times sine
-        state = np.r_[0, 0, 0, turn, np.log(self.pose.scale), self.coefficients]
-        precision = np.r_[[1e-4] * 3, [_TURN_RADIANS**-2] * 3, _LOG_SCALE**-2, np.ones(len(self.coefficients))]
+        turn = cross(np.eye(3), (self.expected_axes.T @ self.pose.axes).T).sum(axis=0) / 2  # axis times sine
+        state = np.concatenate([np.zeros(3), turn, [np.log(self.pose.scale)], self.coefficients])
+        precision = np.concatenate([_POSE_PRECISION, np.ones(len(self.coefficients))])
         codes, own = self.model.codes, self.landmarks_lps
         known = [code for code in codes if code in landmarks_lps]
         rows = np.repeat([codes.index(code) - len(codes) for code in known], 3).astype(int)
@@ -127,6 +127,6 @@ class Shape:
     def warped_to(self, landmarks_lps: Mapping[str, np.ndarray]) -> "Shape":
         """The most likely shape that has these landmarks."""
         shape = self
-        for _ in range(6):
+        for _ in range(4):
             shape = shape.improved(landmarks_lps)
         return shape

@@ -20,6 +20,7 @@ STEPS_MM = (3.0, 2.0, 1.2)
 
 _STRIDES = (3, 3, 2)
 _ITERATIONS = (5, 4, 4)
+_SETTLED = 0.2  # of the step: a shape that moves less has converged
 _OFFSETS = np.arange(-3, 4)
 _MODES = 8
 _SAMPLE_WEIGHT = 0.15  # neighbouring samples err together, so each counts as less than one observation
@@ -96,7 +97,7 @@ def _descend(
 
     Samples that the model cannot explain, such as metal or contrast agent, lose their weight.
     """
-    rows = np.arange(0, len(shape.vertices_lps), _STRIDES[resolution])
+    rows = slice(0, len(shape.vertices_lps), _STRIDES[resolution])
     basis, precision = model.basis, model.spread.astype(np.float32) ** -2
     prior = np.diag(np.r_[1e-3, 1e-3, np.ones(len(model.modes))])
     for _ in range(_ITERATIONS[resolution]):
@@ -108,7 +109,7 @@ def _descend(
         error = float(np.mean(residual[seen] ** 2)) if seen.any() else 1.0
         weights = weights / (1 + residual**2 * precision / _OUTLIER**2)
 
-        profiles = (len(rows), len(_OFFSETS))
+        profiles = (len(values) // len(_OFFSETS), len(_OFFSETS))
         gradient = np.gradient(expected.reshape(profiles), STEPS_MM[resolution], axis=1)
         pull = gradient * weights.reshape(profiles)
         jacobian = shape.jacobian(rows, normals[rows])
@@ -116,5 +117,7 @@ def _descend(
         curvature = jacobian.T * (pull * gradient).sum(axis=1) @ jacobian
         curvature -= coupling @ np.linalg.solve(basis.T * weights @ basis + prior, coupling.T)
         slope = jacobian.T @ (pull * residual.reshape(profiles)).sum(axis=1)
-        shape = shape.improved(landmarks_lps, curvature, slope)
+        before_lps, shape = shape.vertices_lps, shape.improved(landmarks_lps, curvature, slope)
+        if np.sqrt(3 * np.mean((shape.vertices_lps - before_lps) ** 2)) < _SETTLED * STEPS_MM[resolution]:
+            break
     return shape, error

@@ -1,6 +1,7 @@
 """Spreading numpy work, which releases the interpreter lock, over the cores."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
@@ -12,6 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _NAME = "vertebra-mrf"
+_SWITCH_SECONDS = 3e-4  # a thread that returns from numpy or zlib would else wait 5 ms for one that runs Python
 _MOST_JOBS = 3  # a training stage holds up to 2 GB
 
 
@@ -25,6 +27,7 @@ def use_own_threads_only() -> None:
     """For a process of our own, before numpy loads. Threads of the matrix library would only compete with ours."""
     for name in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
 from vertebra_mrf.anatomy.landmarks import Localization
@@ -13,10 +14,11 @@ from vertebra_mrf.files.markups import encode_landmarks
 from vertebra_mrf.files.ownership import Output
 from vertebra_mrf.files.report import encode_report
 from vertebra_mrf.geometry.volume import Volume
-from vertebra_mrf.measurements.results import Measurements
-from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.segmentation.results import Segmentation
 from vertebra_mrf.segmentation.writing import encode_segmentation
+
+if TYPE_CHECKING:  # measuring loads scipy, which landmarks alone do not need
+    from vertebra_mrf.measurements.results import Measurements
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class ScanResult:
     localization: Localization
     segmentation: Segmentation | None = None
     name: str | None = None
-    measured: Measurements | None = None
+    measured: "Measurements | None" = None
 
     @cached_property
     def is_ct(self) -> bool:
@@ -56,7 +58,9 @@ class ScanResult:
         )
 
     @cached_property
-    def measurements(self) -> Measurements:
+    def measurements(self) -> "Measurements":
+        from vertebra_mrf.measurements.run import measure_landmarks
+
         if self.measured is None:
             return measure_landmarks(self.reviewed, self.volume)
         return replace(self.measured, review_reasons={level: self.doubts[level] for level in self.doubts if level})

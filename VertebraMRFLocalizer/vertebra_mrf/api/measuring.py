@@ -5,11 +5,10 @@ from dataclasses import replace
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.api.checking import checked
 from vertebra_mrf.api.fitting import fit_landmarks, fit_mask, fit_scan
-from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.hounsfield import is_ct
-from vertebra_mrf.files.images import ImageSource, name_of, read_volume
-from vertebra_mrf.files.sources import Source, read_source
+from vertebra_mrf.files.images import ImageSource
+from vertebra_mrf.files.sources import Source, read_inputs
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.measurements.results import Measurements
 from vertebra_mrf.measurements.run import measure_landmarks
@@ -56,15 +55,6 @@ def measure(
     0
     """
     return measure_source(*read_inputs(landmarks, image, series), model, progress)[0]
-
-
-def read_inputs(
-    given: Localization | ImageSource, image: ImageSource | None, series: str | None
-) -> tuple[Source, Volume | None]:
-    source = read_source(given, series=series if image is None else None)
-    if source.scan and image is not None and not isinstance(given, Localization):
-        raise InputError(f"{name_of(given)} is a scan and no mask, so it needs no second image; give only one CT.")
-    return source, None if image is None else read_volume(image, series=series)
 
 
 def measure_source(

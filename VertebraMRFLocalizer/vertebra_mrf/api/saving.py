@@ -12,7 +12,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.axial_slices import AxialSlice, encode_slice
 from vertebra_mrf.files.centroids import CENTROIDS_SUFFIX, encode_centroids
-from vertebra_mrf.files.images import VOLUME_SUFFIXES, ImageSource, read_volume, suffix_of
+from vertebra_mrf.files.images import ImageSource, read_volume, suffix_of
 from vertebra_mrf.files.markups import encode_landmarks
 from vertebra_mrf.files.ownership import Output, check_outputs, write_outputs
 from vertebra_mrf.files.report import encode_report
@@ -21,6 +21,7 @@ from vertebra_mrf.measurements.results import COLUMNS, Measurements
 from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.segmentation.results import Seeds, Segmentation
 from vertebra_mrf.segmentation.writing import (
+    check_folder_name,
     encode_level_masks,
     encode_meshes,
     encode_parts,
@@ -101,11 +102,6 @@ def save(
         case _:
             raise TypeError(f"A {type(result).__name__} is no result; use Model.save or write_volume.")
     write_outputs(outputs, "replace" if overwrite else "refuse")
-
-
-def check_folder_name(path: PathLike, what: str) -> None:
-    if suffix_of(Path(path), (*VOLUME_SUFFIXES, ".json", ".csv", ".ply", ".tfm", ".stl")) or Path(path).is_file():
-        raise InputError(f"{what} are several files, so they cannot be saved as '{path}'; name a folder.")
 
 
 def _encode_localization(result: Localization, path: Path, image: ImageSource | None, series: str | None) -> Output:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from vertebra_mrf.cli.common import add_shared_arguments, print_result
+from vertebra_mrf.cli.common import add_shared_arguments, model_meanwhile, print_result
 from vertebra_mrf.errors import InputError
 
 
@@ -21,21 +21,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from concurrent.futures import ThreadPoolExecutor
+    from vertebra_mrf.files.images import read_volume
+    from vertebra_mrf.files.markups import read_landmarks
+    from vertebra_mrf.files.ownership import write_outputs
+
+    _check_outputs(arguments)
+    listed = read_landmarks(arguments.interest_points).points_lps if arguments.interest_points else None
+    with model_meanwhile(arguments.model, "api.centroids", "api.exporting") as model:
+        volume = read_volume(arguments.image, series=arguments.series)
 
     from vertebra_mrf.api.centroids import localize_centroids
     from vertebra_mrf.api.exporting import ScanResult
     from vertebra_mrf.api.localizing import localize
-    from vertebra_mrf.files.images import read_volume
-    from vertebra_mrf.files.markups import read_landmarks
-    from vertebra_mrf.files.ownership import write_outputs
-    from vertebra_mrf.methods.model import load_model
 
-    _check_outputs(arguments)
-    listed = read_landmarks(arguments.interest_points).points_lps if arguments.interest_points else None
-    with ThreadPoolExecutor(1) as pool:  # both mostly inflate, which needs no interpreter lock
-        model = pool.submit(load_model, arguments.model)
-        volume = read_volume(arguments.image, series=arguments.series)
     if arguments.from_centroids:
         result = localize_centroids(volume, arguments.from_centroids, model.result())
     else:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from vertebra_mrf.cli.common import add_shared_arguments, progress_bar
+from vertebra_mrf.cli.common import add_shared_arguments, model_meanwhile, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,14 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from vertebra_mrf.api.measuring import measure_source, read_inputs
     from vertebra_mrf.errors import InputError
     from vertebra_mrf.files.hounsfield import require_ct
     from vertebra_mrf.files.markups import encode_landmarks
     from vertebra_mrf.files.ownership import check_outputs, write_outputs
+    from vertebra_mrf.files.sources import read_inputs
     from vertebra_mrf.files.tables import encode_csv
-    from vertebra_mrf.measurements.results import COLUMNS
-    from vertebra_mrf.measurements.text import table_text
 
     if arguments.output and not arguments.output.lower().endswith(".csv"):
         raise InputError(f"The table is written as CSV, so '{arguments.output}' must end in .csv.")
@@ -31,11 +29,17 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"Points are written as Slicer markups, so '{arguments.points}' must end in .mrk.json.")
     inputs = list(filter(None, [arguments.source, arguments.image]))
     check_outputs(filter(None, [arguments.output, arguments.points]), inputs, overwrite=arguments.overwrite)
-    source, volume = read_inputs(arguments.source, arguments.image, arguments.series)
+    with model_meanwhile(arguments.model, "api.measuring") as model:
+        source, volume = read_inputs(arguments.source, arguments.image, arguments.series)
+
+    from vertebra_mrf.api.measuring import measure_source
+    from vertebra_mrf.measurements.results import COLUMNS
+    from vertebra_mrf.measurements.text import table_text
+
     if volume:
         require_ct(volume)
     with progress_bar() as progress:
-        measurements, points = measure_source(source, volume, arguments.model, progress)
+        measurements, points = measure_source(source, volume, model.result(), progress)
     for note in measurements.notes:
         print(note, file=sys.stderr)
     if not measurements.items:

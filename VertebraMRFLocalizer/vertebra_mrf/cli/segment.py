@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from vertebra_mrf.cli.common import add_shared_arguments, progress_bar
+from vertebra_mrf.cli.common import add_shared_arguments, model_meanwhile, progress_bar
 from vertebra_mrf.errors import InputError
 
 
@@ -19,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from vertebra_mrf.api.fitting import fit_scan
     from vertebra_mrf.files.dicom_seg import check_dicom_seg
     from vertebra_mrf.files.images import read_volume
     from vertebra_mrf.files.markups import encode_landmarks
@@ -27,11 +26,15 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.segmentation import writing
 
     _check_outputs(arguments)
-    volume = read_volume(arguments.image, series=arguments.series)
+    with model_meanwhile(arguments.model, "api.fitting") as model:
+        volume = read_volume(arguments.image, series=arguments.series)
+
+    from vertebra_mrf.api.fitting import fit_scan
+
     if any(path and path.lower().endswith(".dcm") for path in (arguments.output, arguments.parts)):
         check_dicom_seg(volume)
     with progress_bar() as progress:
-        scan = fit_scan(volume, arguments.landmarks, arguments.model, progress=progress)
+        scan = fit_scan(volume, arguments.landmarks, model.result(), progress=progress)
     for note in scan.notes:
         print(note, file=sys.stderr)
     if not scan.fits:
@@ -57,10 +60,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
-    from vertebra_mrf.api.saving import check_folder_name
     from vertebra_mrf.files.markups import check_landmarks_name
     from vertebra_mrf.files.ownership import check_outputs
-    from vertebra_mrf.segmentation.writing import SEEDS_FILE, check_segmentation_name
+    from vertebra_mrf.segmentation.writing import SEEDS_FILE, check_folder_name, check_segmentation_name
 
     files = [arguments.output, arguments.parts, arguments.points]
     folders = {"Masks": arguments.masks, "Meshes": arguments.meshes, "Seeds": arguments.seeds}

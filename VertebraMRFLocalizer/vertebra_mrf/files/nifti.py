@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.inflating import Inflater
 from vertebra_mrf.files.limits import (
     MAX_DEFLATE_RATIO,
     check_geometry,
@@ -32,7 +33,7 @@ _PLACEMENT = (
     *("qform_code", *_QUATERNION, "qoffset_x", "qoffset_y", "qoffset_z"),
     *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units"),
 )
-_CHUNK_VOXELS = 1 << 18
+_CHUNK_BYTES = 1 << 22
 _AGREEMENT_MM = 1.0  # a quaternion in single precision is good to about half of this across a body
 
 
@@ -121,7 +122,11 @@ def _sibling(path: Path, stem: str, suffixes: tuple[str, str]) -> Path:
 def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
     """Unzipped if its content says so, whatever its name."""
     with path.open("rb") as file:
-        yield gzip.GzipFile(fileobj=file) if file.peek(3)[:3] == b"\x1f\x8b\x08" else file
+        yield gzip.GzipFile(fileobj=file) if _is_zipped(file) else file
+
+
+def _is_zipped(file: io.BufferedReader) -> bool:
+    return file.peek(3)[:3] == b"\x1f\x8b\x08"
 
 
 def _read_header(path: Path, *, is_pair: bool) -> Any:
@@ -206,19 +211,21 @@ def _read_voxels(path: Path, header: Any) -> np.ndarray:
     size, stored, offset = header.get_data_shape(), header.get_data_dtype(), header.get_data_offset()
     slope, intercept = header.get_slope_inter()
     scaling, count = (slope or 1.0, intercept or 0.0), math.prod(size)
-    with _opened(path) as stream:
-        room = path.stat().st_size * (MAX_DEFLATE_RATIO if isinstance(stream, gzip.GzipFile) else 1)
-        if offset + count * stored.itemsize > room:
+    with path.open("rb") as file:
+        stream = Inflater(file) if _is_zipped(file) else file
+        if offset + count * stored.itemsize > path.stat().st_size * (1 if stream is file else MAX_DEFLATE_RATIO):
             raise truncated(f"'{path}'")
-        proxy = _nibabel().arrayproxy.ArrayProxy(stream, ((count,), stored, offset, *scaling), mmap=False)
         voxels = np.empty(count, np.float32 if scaling != (1, 0) or stored.kind == "f" else stored.newbyteorder("="))
-        try:
-            for start in range(0, count, _CHUNK_VOXELS):
-                voxels[start : start + _CHUNK_VOXELS] = proxy[start : start + _CHUNK_VOXELS]
-        except OSError as error:
-            if error.errno:
-                raise
-            raise truncated(f"'{path}'") from error  # nibabel's word for too few bytes
+        done, rest = 0, b""
+        while offset and (skipped := stream.read(min(offset, _CHUNK_BYTES))):
+            offset -= len(skipped)
+        while done < count and (data := stream.read(min((count - done) * stored.itemsize - len(rest), _CHUNK_BYTES))):
+            data = rest + data
+            values = np.frombuffer(data, stored, len(data) // stored.itemsize)
+            voxels[done : done + len(values)] = _nibabel().volumeutils.apply_read_scaling(values, *scaling)
+            done, rest = done + len(values), data[values.nbytes :]
+        if done < count:
+            raise truncated(f"'{path}'")
         stream.read(1 << 20)  # gzip compares its checksum on reaching the end
     return voxels.reshape((*size, 1, 1)[2::-1])
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vertebra_mrf.anatomy.landmarks import Localization
-from vertebra_mrf.files.images import ImageSource, read_volume, suffix_of
+from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.images import ImageSource, name_of, read_volume, suffix_of
 from vertebra_mrf.files.label_maps import labels_in, looks_like_labels, read_named_segments
 from vertebra_mrf.files.markups import read_landmarks
 from vertebra_mrf.geometry.volume import Volume
@@ -32,3 +33,13 @@ def read_source(source: Localization | ImageSource, *, series: str | None = None
     if not volume.is_2d and not volume.dicom_images and looks_like_labels(volume):
         return Source(labels=labels_in(volume, source))
     return Source(scan=volume)
+
+
+def read_inputs(
+    given: Localization | ImageSource, image: ImageSource | None, series: str | None
+) -> tuple[Source, Volume | None]:
+    """Something to measure, and its scan if that is given apart."""
+    source = read_source(given, series=series if image is None else None)
+    if source.scan and image is not None and not isinstance(given, Localization):
+        raise InputError(f"{name_of(given)} is a scan and no mask, so it needs no second image; give only one CT.")
+    return source, None if image is None else read_volume(image, series=series)

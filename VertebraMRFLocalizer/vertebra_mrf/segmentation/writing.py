@@ -13,7 +13,7 @@ from vertebra_mrf.anatomy.parts import FEMUR_IDS, FEMUR_TERM, HIP_IDS, HIP_TERM,
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, encode_text
 from vertebra_mrf.files.dicom_seg import encode_dicom_seg
-from vertebra_mrf.files.images import encode_volume, suffix_of
+from vertebra_mrf.files.images import VOLUME_SUFFIXES, encode_volume, suffix_of
 from vertebra_mrf.files.markups import SCHEMA
 from vertebra_mrf.files.ownership import OBSOLETE, Output
 from vertebra_mrf.files.stl import encode_stl
@@ -37,6 +37,11 @@ _PELVIS = [
 def check_segmentation_name(path: PathLike) -> None:
     if not suffix_of(Path(path), _SUFFIXES):
         raise InputError(f"Cannot write a segmentation as '{path}'; end the name in .seg.nrrd, .nii.gz or .dcm.")
+
+
+def check_folder_name(path: PathLike, what: str) -> None:
+    if suffix_of(Path(path), (*VOLUME_SUFFIXES, ".json", ".csv", ".ply", ".tfm", ".stl")) or Path(path).is_file():
+        raise InputError(f"{what} are several files, so they cannot be saved as '{path}'; name a folder.")
 
 
 def encode_segmentation(path: PathLike, segmentation: Segmentation, scan: Volume | None = None) -> Output:

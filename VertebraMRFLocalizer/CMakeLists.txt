@@ -186,6 +186,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/fcsv.py
   vertebra_mrf/files/hounsfield.py
   vertebra_mrf/files/images.py
+  vertebra_mrf/files/inflating.py
   vertebra_mrf/files/itk.py
   vertebra_mrf/files/label_ids.py
   vertebra_mrf/files/label_maps.py

@@ -33,7 +33,7 @@ GRADES = {
     for row in csv.DictReader((EXTRA / "fracture-grades.csv").read_text().splitlines())
 }
 SEED = 9002  # training draws from the seeds of its models
-CROP_LEVELS = 6
+CROP_LEVELS, THIN_MM = 6, 3.05
 PLANNING = [quantity for quantity in MEASUREMENT_TABLE.values() if quantity.group == "Pedicles and canal"]
 # These are measured against the scanner, and so a turn rightly changes them.
 POSTURAL = ("coronal_tilt", "axial_rotation", "sacral_slope", "pelvic_tilt")
@@ -159,7 +159,7 @@ def results_of(model, case, volume):
     ]
     if case.mask_path:
         results["planning"] = list(planning(found, measure_mask(read_label_map(case.mask_path), model.appearance)))
-    if volume.spacing_mm.max() <= 3 and sum(vertebra.level[0] in "TL" for vertebra in case.vertebrae) > 2:
+    if volume.spacing_mm.max() <= THIN_MM and sum(vertebra.level[0] in "TL" for vertebra in case.vertebrae) > 2:
         patient = crop_of(case, volume, rng)
         before = row_at(patient, None, model)
         sound = [level for level, row in before.items() if row["genant_grade"] == 0]
@@ -205,7 +205,7 @@ def print_results(results):
     for title in ("grades from CT", "grades from masks"):
         print_grades(title.capitalize(), results[title])
     for title, is_thick in (("up to 3 mm", False), ("over 3 mm", True)):
-        counts = Counter(grade for step_mm, grade in results["sound"] if (step_mm > 3) == is_thick)
+        counts = Counter(grade for step_mm, grade in results["sound"] if (step_mm > THIN_MM) == is_thick)
         print(f"Grades of all scans with slices {title}: {dict(counts)}")
     print_differences("From the CT against from the published mask", results["planning"])
     losses = [(kind, np.nan if own is None else own - true) for kind, true, own, _ in results["fractures"]]

@@ -32,6 +32,7 @@ LAYERS = (
     "workers",
     "saveable",
     "threads",
+    "matrix_threads",
     "progress",
     "errors",
     "__init__",

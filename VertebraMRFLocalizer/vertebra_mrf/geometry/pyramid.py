@@ -1,6 +1,6 @@
 """A scan at several resolutions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,8 +19,13 @@ class Pyramid:
 
     def at(self, step_mm: float) -> Volume:
         if step_mm not in self._levels:
-            self._levels[step_mm] = shrink(Volume(self.tone(self.base.voxels_kji), self.base.ijk_to_lps), step_mm)
+            self.prepare([step_mm])
         return self._levels[step_mm]
+
+    def prepare(self, steps_mm: Iterable[float]) -> None:
+        """Make several levels now, which maps the values once and lets threads share the pyramid."""
+        toned = Volume(self.tone(self.base.voxels_kji), self.base.ijk_to_lps)
+        self._levels.update({step_mm: shrink(toned, step_mm) for step_mm in steps_mm})
 
 
 def shrink_ct(volume: Volume, step_mm: float, around_lps: np.ndarray | None = None, margin_mm: float = 0) -> Volume:

@@ -15,6 +15,7 @@ from vertebra_mrf.files.dataset import Case
 from vertebra_mrf.files.ownership import holds_other_work
 from vertebra_mrf.files.schema import COUNT, TEXT, Maybe, OneOf, Part
 from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.matrix_threads import one_matrix_thread
 from vertebra_mrf.methods.migration import MIGRATIONS
 from vertebra_mrf.methods.parts import APPEARANCE
 from vertebra_mrf.methods.presets import METHODS, method_named
@@ -80,6 +81,7 @@ class Model:
     def method(self) -> Method:
         return METHODS[self.preset]
 
+    @one_matrix_thread()
     def localize(self, volume: Volume, request: Request, progress: Progress = silent) -> Localization:
         """Run the method, and add the marks for review that hold for every method. See `vertebra_mrf.localize`."""
         found = marked(self._completed.localize(volume, request, progress), volume)
@@ -144,6 +146,7 @@ def bundled_localizer() -> SpineLocalizer:
     return cast(SpineLocalizer, _bundled().localizer)
 
 
+@one_matrix_thread()
 def train_model(cases: Sequence[Case], recipe: Recipe, progress: Progress = silent) -> Model:
     if not (chosen := recipe.chosen(cases)):
         raise InputError(f"The data set has too few examples: no point is labelled at {recipe.levels or 'any level'}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from vertebra_mrf.geometry.mesh import enclosed
 from vertebra_mrf.geometry.pyramid import Pyramid
 from vertebra_mrf.geometry.shrinking import CT_RANGE_HU
 from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.matrix_threads import one_matrix_thread
 from vertebra_mrf.progress import Progress, silent
 from vertebra_mrf.segmentation.appearance import AppearanceModel, Region
 from vertebra_mrf.segmentation.bones import Bone
@@ -22,6 +24,7 @@ from vertebra_mrf.segmentation.labelling import dice
 from vertebra_mrf.segmentation.marks import marks_of
 from vertebra_mrf.segmentation.shape import Shape
 from vertebra_mrf.segmentation.texture import search, texture_pyramid
+from vertebra_mrf.threads import run_together
 
 Landmarks = Mapping[str, np.ndarray]
 
@@ -105,6 +108,7 @@ def pyramid_round(volume: Volume, shapes: Sequence[Shape]) -> Pyramid:
     return texture_pyramid(volume, np.concatenate([shape.vertices_lps for shape in shapes]))
 
 
+@one_matrix_thread()
 def fit_vertebrae(
     volume: Volume,
     appearance: AppearanceModel,
@@ -118,20 +122,28 @@ def fit_vertebrae(
     """
     known = {_start_of(fit.vertebra): fit for fit in earlier}
     seeds = seed_shapes(appearance.regions, vertebrae, spared=[v for v in vertebrae if _start_of(v) in known])
-    pyramid = pyramid_round(volume, [seed for _, seed in seeds]) if seeds else None
-    fits = {}
-    for n, (vertebra, seed) in enumerate(seeds):
-        assert pyramid is not None
-        progress(n / len(seeds), f"Segmenting {vertebra.level}")
-        fits[vertebra.level] = fit_vertebra(pyramid, appearance, vertebra, seed)
-        if vertebra.level == AXIS and (atlas := fit_atlas(pyramid, appearance, fits[AXIS])):
-            fits[ATLAS] = atlas
+    fits = {fit.level: fit for fit in _fit_seeds(volume, appearance, seeds, progress)} if seeds else {}
     for vertebra in vertebrae:
         if vertebra.level != ATLAS and (fit := known.get(_start_of(vertebra))):
             fits[vertebra.level] = fit if fit.vertebra == vertebra else replace(fit, vertebra=vertebra)
             if vertebra.level == AXIS:
                 fits |= {atlas.level: atlas for atlas in earlier if atlas.level == ATLAS}
     return tuple(fits[level] for level in LEVELS if level in fits)
+
+
+def _fit_seeds(
+    volume: Volume, appearance: AppearanceModel, seeds: Sequence[tuple[Vertebra, Shape]], progress: Progress
+) -> list[Fit]:
+    progress(0, "Segmenting")
+    pyramid = pyramid_round(volume, [seed for _, seed in seeds])
+
+    def job(vertebra: Vertebra, seed: Shape, report: Progress) -> list[Fit | None]:
+        report(0, f"Segmenting {vertebra.level}")
+        fit = fit_vertebra(pyramid, appearance, vertebra, seed)
+        return [fit, fit_atlas(pyramid, appearance, fit) if vertebra.level == AXIS else None]
+
+    jobs = [(1.0, partial(job, vertebra, seed)) for vertebra, seed in seeds]
+    return [fit for fits in run_together(jobs, progress) for fit in fits if fit]
 
 
 def _start_of(vertebra: Vertebra) -> tuple:

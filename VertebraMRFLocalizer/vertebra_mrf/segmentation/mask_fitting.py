@@ -11,6 +11,7 @@ from vertebra_mrf.anatomy.levels import LEVELS, codes_at
 from vertebra_mrf.geometry.frames import rotations
 from vertebra_mrf.geometry.mesh import enclosed
 from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.matrix_threads import one_matrix_thread
 from vertebra_mrf.progress import Progress, silent
 from vertebra_mrf.segmentation.appearance import Region
 from vertebra_mrf.segmentation.bones import Bone, neighbours_of
@@ -30,6 +31,7 @@ _BEYOND_MM = 0.5
 _NO_DISC_MM, _ONE_BODY_SHARE = 1.5, 1.2  # a body is about 0.85 times as high as it is deep
 
 
+@one_matrix_thread()
 def fit_masks(labels: Volume, regions: Mapping[str, Region], progress: Progress = silent) -> tuple[Bone, ...]:
     """A surface with landmarks for each level that is mostly in view, in the order of their names.
 

@@ -44,7 +44,9 @@ class TextureModel:
 
 def texture_pyramid(volume: Volume, points_lps: np.ndarray) -> Pyramid:
     """The scan round (n, 3) points. Its base, at 1 mm, is for the edge fit; above it, fat and lung look alike."""
-    return Pyramid(shrink_ct(volume, 1.0, points_lps, _REACH_MM), lambda hu: np.sqrt(hu.clip(0, 900) + 50))
+    pyramid = Pyramid(shrink_ct(volume, 1.0, points_lps, _REACH_MM), lambda hu: np.sqrt(hu.clip(0, 900) + 50))
+    pyramid.prepare(STEPS_MM)
+    return pyramid
 
 
 def texture_of(

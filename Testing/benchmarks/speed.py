@@ -1,16 +1,18 @@
-"""Time and peak memory per stage and per interface, and the two peers side by side. Needs the `benchmark` extra."""
+"""Each command against the time that it takes just to read the scan, every interface at three sizes, and two peers.
+
+Needs the `benchmark` extra. Slicer's logic is timed inside Slicer, by Testing/desktop/timings.py.
+"""
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 import SimpleITK as sitk
 
 import vertebra_mrf
@@ -18,33 +20,36 @@ from vertebra_mrf.files.dataset import read_case, read_dataset
 from vertebra_mrf.geometry.frames import flip_ras_lps
 
 HERE = Path(__file__).parent
+sys.path.insert(0, str(HERE.parent))  # for `support`
+
+from support.scan_files import write_dicom_series  # noqa: E402
+
 DATA = Path(os.environ["VERTEBRA_MRF_DATA"])
-CASE, LEVEL = "lidc-0001", "L1"
+TOOL = ("-m", "vertebra_mrf")
+FLOOR = """
+import os, sys, scipy.ndimage, SimpleITK as sitk
+path = sys.argv[1]
+sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(path) if os.path.isdir(path) else path)
+"""
+# The parent of a timed process is small, as a child's peak memory starts from its parent's.
+TIMER = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6)
+sys.exit(bool(status))
+"""
+BATCH_SCANS = 12
+SIZES = {
+    "small": ("hcc-015", None),
+    "usual": ("qin-lung-0013", (512, 512, 250)),
+    "tenfold": ("qin-lung-0013", (1024, 1024, 625)),
+}
 
 
-class Memory:
-    """Samples the resident memory of a process in the background."""
-
-    def __init__(self, pid=None):
-        self.process, self.peak = psutil.Process(pid), 0
-        self.done = threading.Event()
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def _watch(self):
-        while not self.done.wait(0.01):
-            try:
-                self.peak = max(self.peak, self.process.memory_info().rss)
-            except psutil.Error:
-                return
-
-    def take_mb(self):
-        peak, self.peak = self.peak, 0
-        return peak / 1e6
-
-
-def clinical_scan(size):
-    """A real chest CT on a finer grid, with the noise and padding of a scanner's own."""
-    image = sitk.ReadImage(DATA / f"{CASE}.nii.gz")
+def clinical_scan(size, case="lidc-0001"):
+    """A real CT on a finer grid, with the noise and padding of a scanner's own."""
+    image = sitk.ReadImage(DATA / f"{case}.nii.gz")
     spacing = np.multiply(image.GetSize(), image.GetSpacing()) / size
     fine = sitk.Resample(
         image, size, sitk.Transform(), sitk.sitkLinear, image.GetOrigin(), spacing, image.GetDirection(), -1000
@@ -59,78 +64,138 @@ def clinical_scan(size):
     return noisy
 
 
-def show(name, seconds, megabytes=None):
-    print(f"| {name} | {seconds:.2f} s | {f'{megabytes:.0f} MB' if megabytes else ''} |", flush=True)
+def in_process(*command):
+    """Wall seconds, processor seconds and peak gigabytes, without any setting for the matrix library."""
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    timer = [sys.executable, "-c", TIMER, sys.executable, *map(str, command)]
+    printed = subprocess.run(timer, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return np.array(printed.split(), float)
 
 
-def timed(name, work, repeats=5):
+def timed(work, repeats):
     runs = []
     for _ in range(repeats):
         start = time.perf_counter()
-        result = work()
+        work()
         runs.append(time.perf_counter() - start)
-    show(name, np.median(runs))
-    return result
+    return float(np.median(runs))
 
 
-def in_process(name, *command, repeats=3):
-    runs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        child = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
-        memory = Memory(child.pid)
-        if child.wait():
-            raise SystemExit(f"{name} failed")
-        runs.append((time.perf_counter() - start, memory.take_mb()))
-    show(name, *np.median(runs, axis=0))
+def compressed_copy(series, folder):
+    """As lossless JPEG 2000."""
+    folder.mkdir()
+    for path in series.iterdir():
+        writer = sitk.ImageFileWriter()
+        writer.KeepOriginalImageUIDOn()
+        writer.SetImageIO("GDCMImageIO")
+        writer.Execute(sitk.ReadImage(path), str(folder / path.name), True, -1)
+    return folder
 
 
-def stages(image):
-    memory, peaks = Memory(), []
-    result = vertebra_mrf.localize(image, progress=lambda *_: peaks.append(memory.take_mb()))
-    memory.done.set()
-    for (name, seconds), peak in zip(result.seconds.items(), [*peaks[1:], memory.take_mb()], strict=True):
-        show(f"  {name.lower()}", seconds, peak)
-
-
-def python_and_command_line(folder):
-    near_ras = flip_ras_lps(read_case(DATA, CASE).rough_centres_lps[LEVEL])
-    sizes = {"512 x 512 x 300": (512, 512, 300), "1024 x 1024 x 750": (1024, 1024, 750)}
-    for name, size in sizes.items():
-        image, large = clinical_scan(size), size[0] > 512
-        result = timed(f"Python `localize`, {name}, in memory", lambda image=image: vertebra_mrf.localize(image))
-        stages(image)
-        timed("  one vertebra, `near_ras`", lambda image=image: vertebra_mrf.localize(image, near_ras=near_ras))
-        timed("  `refit`", lambda image=image, result=result: vertebra_mrf.refit(image, result.vertebrae[-3]))
-        timed("  `measure`", lambda image=image, result=result: vertebra_mrf.measure(result, image))
-        timed(
-            f"  `segment` of its {len(result.vertebrae)} vertebrae",
-            lambda image=image, result=result: vertebra_mrf.segment(image, result),
-            1,
+def ratios(folder, repeats):
+    scan, series = folder / "ct.nii.gz", folder / "dicom"
+    sitk.WriteImage(clinical_scan((512, 512, 250)), scan)
+    write_dicom_series(series, vertebra_mrf.read_volume(scan))
+    points = ("-o", folder / "out.mrk.json")
+    commands = {
+        "`localize`, `.nii.gz`": ("localize", scan, *points),
+        "`localize`, a DICOM folder": ("localize", series, *points),
+        "`localize`, JPEG 2000 DICOM": ("localize", compressed_copy(series, folder / "packed"), *points),
+        "`segment`": ("segment", scan, "-o", folder / "out.seg.nrrd"),
+        "`measure`": ("measure", scan, "-o", folder / "out.csv"),
+    }
+    print("| Command | Floor | Time | Times the floor | Processor time | Peak memory |\n" + "|---" * 6 + "|")
+    for name, command in commands.items():
+        runs = [(in_process("-c", FLOOR, command[1]), in_process(*TOOL, *command)) for _ in range(repeats)]
+        (floor, _, _), (wall, processor, peak) = np.median(runs, axis=0)
+        print(
+            f"| {name} | {floor:.2f} s | {wall:.2f} s | {wall / floor:.2f} | {processor:.1f} s | {peak:.2f} GB |",
+            flush=True,
         )
-        path = folder / ("large.nii" if large else "ct.nii.gz")
-        sitk.WriteImage(image, path)
-        del image
-        commands(f"{name} `{''.join(path.suffixes)}`", path, folder, 1 if large else 3)
-    commands("309 x 309 x 62 `.nii.gz`", DATA / "hcc-015.nii.gz", folder, 3)
-    small = sitk.ReadImage(DATA / "hcc-015.nii.gz")
-    timed("Python `localize`, 309 x 309 x 62, in memory", lambda: vertebra_mrf.localize(small))
-    in_process("`vertebra-mrf --help`", "-m", "vertebra_mrf", "--help")
-    in_process("`vertebra-mrf demo`", "-m", "vertebra_mrf", "demo", "-o", folder)
+    (scans := folder / "scans").mkdir()
+    for n in range(BATCH_SCANS):
+        shutil.copy(scan, scans / f"{n}.nii.gz")
+    wall, _, peak = in_process(*TOOL, "batch", scans, "-o", folder / "results")
+    each = wall * os.cpu_count() / BATCH_SCANS
+    print(
+        f"| `batch`, for each of {BATCH_SCANS} scans and each core | {floor:.2f} s | {each:.2f} s | {each / floor:.2f} | | {peak:.2f} GB |"
+    )
 
 
-def commands(name, scan, folder, repeats):
-    points, tool = folder / "out.mrk.json", ("-m", "vertebra_mrf")
-    in_process(f"`vertebra-mrf localize`, {name}", *tool, "localize", scan, "-o", points, repeats=repeats)
-    reading = "import sys, numpy, SimpleITK; SimpleITK.ReadImage(sys.argv[1])"
-    in_process("  only importing the libraries and reading it", "-c", reading, scan, repeats=repeats)
-    extras = ("--report", folder / "report.json", "--picture", folder / "out.png")
-    in_process("  with `--report` and `--picture`", *tool, "localize", scan, "-o", points, *extras, repeats=1)
-    in_process("  `measure`", *tool, "measure", points, "--image", scan, repeats=1)
-    in_process("  `segment`", *tool, "segment", scan, "-o", folder / "out.seg.nrrd", repeats=1)
+def command_times(scan, folder, repeats):
+    points, mask = folder / "points.mrk.json", folder / "mask.seg.nrrd"
+    commands = {
+        "`localize`": ("localize", scan, "-o", points),
+        "`localize --report --picture`": (
+            "localize",
+            scan,
+            "-o",
+            points,
+            "--report",
+            folder / "r.json",
+            "--picture",
+            folder / "p.png",
+        ),
+        "`segment`": ("segment", scan, "-o", mask),
+        "`segment --parts --points --meshes`": (
+            "segment",
+            scan,
+            "--parts",
+            folder / "parts.nii.gz",
+            "--points",
+            folder / "all.mrk.json",
+            "--meshes",
+            folder / "meshes",
+        ),
+        "`measure CT`": ("measure", scan),
+        "`measure MASK`": ("measure", mask),
+        "`measure LANDMARKS`": ("measure", points),
+        "`rename MASK`": ("rename", mask, "L1=T12", "-o", folder / "renamed.seg.nrrd"),
+        "`slice`": ("slice", scan, "--level", "L1", "-o", folder / "slice.nii.gz"),
+        "`straighten`": ("straighten", scan, "-o", folder / "straight.nii.gz"),
+    }
+    yield "The floor", np.median([in_process("-c", FLOOR, scan)[0] for _ in range(repeats)])
+    for name, command in commands.items():
+        yield name, np.median([in_process(*TOOL, *command)[0] for _ in range(repeats)])
 
 
-def peers():
+def function_times(scan, folder, repeats):
+    ct = vertebra_mrf.read_volume(scan)
+    found = vertebra_mrf.localize(ct)
+    masks, l1 = vertebra_mrf.segment(ct, found), next(v for v in found.vertebrae if v.level == "L1")
+    functions = {
+        "read_volume": lambda: vertebra_mrf.read_volume(scan),
+        "localize": lambda: vertebra_mrf.localize(ct),
+        "localize(near_lps=…)": lambda: vertebra_mrf.localize(ct, near_lps=l1.centre_lps),
+        "refit": lambda: vertebra_mrf.refit(ct, l1),
+        "segment(ct, landmarks)": lambda: vertebra_mrf.segment(ct, found),
+        "make_seeds(ct, landmarks)": lambda: vertebra_mrf.make_seeds(ct, found),
+        "measure(landmarks, ct)": lambda: vertebra_mrf.measure(found, ct),
+        "measure(mask)": lambda: vertebra_mrf.measure(masks.labels),
+        "rename_levels(mask)": lambda: vertebra_mrf.rename_levels(masks.labels, {"L1": "T12"}),
+        "axial_slice": lambda: vertebra_mrf.axial_slice(ct, "L1", found),
+        "straighten": lambda: vertebra_mrf.straighten(ct, found),
+        "save(masks)": lambda: masks.save(folder / "saved.seg.nrrd"),
+    }
+    for name, work in functions.items():
+        yield f"Python `{name}`", timed(work, repeats)
+
+
+def sizes(folder, repeats):
+    table = {}
+    for name, (case, size) in SIZES.items():
+        (own := folder / name).mkdir()
+        scan = DATA / f"{case}.nii.gz"
+        if size:
+            sitk.WriteImage(clinical_scan(size, case), scan := own / "ct.nii.gz")
+        for times in (command_times, function_times):
+            for work, seconds in times(scan, own, 1 if name == "tenfold" else repeats):
+                table.setdefault(work, []).append(f"{seconds:.2f} s")
+    print(f"| Work | {' | '.join(SIZES)} |\n" + "|---" * 4 + "|")
+    print(*(f"| {work} | {' | '.join(cells)} |" for work, cells in table.items()), sep="\n")
+
+
+def peers(folder, repeats):
     from atlas_peer import register, whole_vertebra
 
     cases, errors_mm, theirs, ours = read_dataset(DATA), [], [], []
@@ -143,21 +208,22 @@ def peers():
         vertebra_mrf.localize(volume, near_ras=flip_ras_lps(true.centre_lps), level=level)
         ours.append(time.perf_counter() - start)
         theirs.append(seconds)
-    show(f"Peer: elastix with 5 atlases, one vertebra (mean error {np.mean(errors_mm):.1f} mm)", np.mean(theirs))
-    show("  ours on the same vertebrae", np.median(ours))
+    print(
+        f"elastix with 5 atlases: {np.mean(theirs):.1f} s, {np.mean(errors_mm):.1f} mm off; ours {np.median(ours):.2f} s"
+    )
     subprocess.run([sys.executable, HERE / "solver_peer.py"], check=True)
 
 
 def main():
+    parts = {part.__name__: part for part in (ratios, sizes, peers)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["engine", "peers"], help="engine or peers")
-    parts = parser.parse_args().parts
-    print("| Work | Time | Peak memory |\n|---|---|---|")
-    if "engine" in parts:
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--repeats", type=int, default=5, help="each time is the median of so many runs")
+    arguments = parser.parse_args()
+    for name in arguments.parts:
         with tempfile.TemporaryDirectory() as folder:
-            python_and_command_line(Path(folder))
-    if "peers" in parts:
-        peers()
+            parts[name](Path(folder), arguments.repeats)
+        print()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vertebra_mrf.files import inflating
 from vertebra_mrf.files.inflating import Inflater
 
 
@@ -21,9 +20,7 @@ def inflated(packed, size=1000):
 @given(st.lists(st.tuples(st.binary(), st.integers(1, 50), st.integers(0, 9)), min_size=1), st.integers(1, 99))
 def test_members_and_padding_read_as_the_standard_library_reads_them(members, size):
     packed = b"".join(gzip.compress(data * repeats) + bytes(zeros) for data, repeats, zeros in members)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(inflating, "_PACKED_BYTES", 1 + size % 7)
-        assert inflated(packed, size) == gzip.decompress(packed)
+    assert inflated(packed, size) == gzip.decompress(packed)
 
 
 def test_a_cut_or_changed_file_raises():

@@ -7,7 +7,6 @@ import zlib
 from typing import BinaryIO
 
 _GZIP = 16 + zlib.MAX_WBITS
-_PACKED_BYTES = 1 << 22
 
 
 class Inflater:
@@ -19,7 +18,7 @@ class Inflater:
     def read(self, size: int) -> bytes:
         """At most `size` bytes, and none only at the end. `EOFError` if that comes inside a member."""
         while True:
-            self._packed = self._packed or self._file.read(_PACKED_BYTES)
+            self._packed = self._packed or self._file.read(size)
             if self._member.eof:
                 if not (packed := self._packed.lstrip(b"\0")) and not self._packed:
                     return b""

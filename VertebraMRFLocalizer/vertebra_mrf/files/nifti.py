@@ -33,7 +33,7 @@ _PLACEMENT = (
     *("qform_code", *_QUATERNION, "qoffset_x", "qoffset_y", "qoffset_z"),
     *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units"),
 )
-_CHUNK_BYTES = 1 << 22
+_CHUNKS, _LEAST_CHUNK_BYTES = 48, 1 << 18
 _AGREEMENT_MM = 1.0  # a quaternion in single precision is good to about half of this across a body
 
 
@@ -216,10 +216,10 @@ def _read_voxels(path: Path, header: Any) -> np.ndarray:
         if offset + count * stored.itemsize > path.stat().st_size * (1 if stream is file else MAX_DEFLATE_RATIO):
             raise truncated(f"'{path}'")
         voxels = np.empty(count, np.float32 if scaling != (1, 0) or stored.kind == "f" else stored.newbyteorder("="))
-        done, rest = 0, b""
-        while offset and (skipped := stream.read(min(offset, _CHUNK_BYTES))):
+        done, rest, chunk = 0, b"", max(voxels.nbytes // _CHUNKS, _LEAST_CHUNK_BYTES)
+        while offset and (skipped := stream.read(min(offset, chunk))):
             offset -= len(skipped)
-        while done < count and (data := stream.read(min((count - done) * stored.itemsize - len(rest), _CHUNK_BYTES))):
+        while done < count and (data := stream.read(min((count - done) * stored.itemsize - len(rest), chunk))):
             data = rest + data
             values = np.frombuffer(data, stored, len(data) // stored.itemsize)
             voxels[done : done + len(values)] = _nibabel().volumeutils.apply_read_scaling(values, *scaling)

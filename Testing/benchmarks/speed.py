@@ -88,7 +88,9 @@ def compressed_copy(series, folder):
         writer = sitk.ImageFileWriter()
         writer.KeepOriginalImageUIDOn()
         writer.SetImageIO("GDCMImageIO")
-        writer.Execute(sitk.ReadImage(path), str(folder / path.name), True, -1)
+        image = sitk.ReadImage(path, sitk.sitkInt16)
+        image.SetMetaData("0028|1052", "0")  # with an intercept, GDCM would store 32 bits
+        writer.Execute(image, str(folder / path.name), True, -1)
     return folder
 
 
@@ -117,9 +119,8 @@ def ratios(folder, repeats):
         shutil.copy(scan, scans / f"{n}.nii.gz")
     wall, _, peak = in_process(*TOOL, "batch", scans, "-o", folder / "results")
     each = wall * os.cpu_count() / BATCH_SCANS
-    print(
-        f"| `batch`, for each of {BATCH_SCANS} scans and each core | {floor:.2f} s | {each:.2f} s | {each / floor:.2f} | | {peak:.2f} GB |"
-    )
+    name = f"`batch`, for each of {BATCH_SCANS} scans and each core"
+    print(f"| {name} | {floor:.2f} s | {each:.2f} s | {each / floor:.2f} | | {peak:.2f} GB |")
 
 
 def command_times(scan, folder, repeats):
@@ -208,9 +209,7 @@ def peers(folder, repeats):
         vertebra_mrf.localize(volume, near_ras=flip_ras_lps(true.centre_lps), level=level)
         ours.append(time.perf_counter() - start)
         theirs.append(seconds)
-    print(
-        f"elastix with 5 atlases: {np.mean(theirs):.1f} s, {np.mean(errors_mm):.1f} mm off; ours {np.median(ours):.2f} s"
-    )
+    print(f"elastix, 5 atlases: {np.mean(theirs):.1f} s, {np.mean(errors_mm):.1f} mm off; ours {np.median(ours):.2f} s")
     subprocess.run([sys.executable, HERE / "solver_peer.py"], check=True)
 
 

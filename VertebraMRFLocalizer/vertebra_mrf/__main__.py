@@ -2,6 +2,6 @@
 
 import sys
 
-from vertebra_mrf.cli.main import main
+from vertebra_mrf.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

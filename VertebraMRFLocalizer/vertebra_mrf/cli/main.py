@@ -1,6 +1,7 @@
 """The `vertebra-mrf` command."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -13,10 +14,19 @@ from vertebra_mrf import __version__
 from vertebra_mrf.errors import InputError, NotFoundError
 from vertebra_mrf.threads import use_own_threads_only
 
+_YOUNG_OBJECTS = 50_000
 _COMMANDS = (
     *("demo", "localize", "segment", "measure", "rename", "slice", "straighten"),
     *("batch", "train", "evaluate", "reproduce"),
 )
+
+
+def program() -> int:
+    """`main` in a process of its own, which need not search for garbage while it imports, nor when it ends."""
+    gc.set_threshold(_YOUNG_OBJECTS)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,23 +6,25 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
-import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, write_bytes
 from vertebra_mrf.files.dicom import read_dicom, read_dicom_files, read_dicom_folders
 from vertebra_mrf.files.dicom_frames import is_dicomdir, looks_like_dicom
-from vertebra_mrf.files.itk import from_sitk, grey, itk_name, read_header, read_voxels
+from vertebra_mrf.files.itk import from_sitk, grey, is_sitk_image, itk_name, read_header, read_voxels
 from vertebra_mrf.files.limits import check_geometry, no_orientation, no_temporary_room
 from vertebra_mrf.files.nifti import HEADER_SUFFIXES, VOXEL_SUFFIXES, encode_nifti, pair_of, read_nifti
 from vertebra_mrf.files.text_headers import detached_files, read_with_text_header, require_whole
 from vertebra_mrf.files.zips import Member, members_of
 from vertebra_mrf.geometry.volume import AIR_HU, Volume
 
-ImageSource: TypeAlias = PathLike | tuple[Path, ...] | sitk.Image | Volume
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+ImageSource: TypeAlias = Union[PathLike, tuple[Path, ...], "sitk.Image", Volume]
 
 _NIFTI = (".nii.gz", ".nii")
 _SCAN_IO = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
@@ -79,7 +81,7 @@ def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
     """
     name = name_of(source)
     with reading(name):
-        if isinstance(source, sitk.Image):
+        if is_sitk_image(source):
             volume = from_sitk(source, name)
         elif isinstance(source, tuple):
             volume = read_dicom_folders(source, series) if source[1:] else _read_path(source[0], series)
@@ -90,13 +92,13 @@ def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
         else:
             volume = source
     check_geometry(volume.ijk_to_lps, volume.size_ijk.tolist(), name)
-    return _finite(volume, in_place=not isinstance(source, Volume | sitk.Image))
+    return _finite(volume, in_place=not _is_in_memory(source))
 
 
 def name_of(source: ImageSource) -> str:
     """What messages call it."""
     shown = source[0] if isinstance(source, tuple) else source
-    return "The image" if isinstance(source, Volume | sitk.Image) else f"'{shown}'"
+    return "The image" if _is_in_memory(source) else f"'{shown}'"
 
 
 @contextmanager
@@ -124,8 +126,10 @@ def has_series(path: Path) -> bool:
     return path.is_dir() or suffix_of(path, (*VOLUME_SUFFIXES, *VOXEL_SUFFIXES)) in ("", ".zip", ".dcm")
 
 
-def to_sitk(volume: Volume) -> sitk.Image:
+def to_sitk(volume: Volume) -> "sitk.Image":
     """A copy of the voxels with their geometry."""
+    import SimpleITK as sitk
+
     image = sitk.GetImageFromArray(volume.voxels_kji)
     image.SetSpacing(volume.spacing_mm.tolist())
     image.SetOrigin(volume.ijk_to_lps[:3, 3].tolist())
@@ -163,6 +167,9 @@ def encode_volume(volume: Volume, suffix: str, metadata: Mapping[str, str] | Non
         raise InputError(f"Cannot write a volume as '{suffix}'; end the name in {', '.join(_WRITABLE)}.")
     if kind in _NIFTI:
         return encode_nifti(volume, zipped=kind == ".nii.gz", comment=metadata.get("comment", ""))
+
+    import SimpleITK as sitk
+
     image = to_sitk(volume)
     for key, value in metadata.items():
         image.SetMetaData(key, value)
@@ -175,6 +182,10 @@ def encode_volume(volume: Volume, suffix: str, metadata: Mapping[str, str] | Non
             return path.read_bytes()
     except (OSError, RuntimeError, InputError) as error:
         raise no_temporary_room(f"write a {kind} file") from error
+
+
+def _is_in_memory(source: ImageSource) -> bool:
+    return isinstance(source, Volume) or is_sitk_image(source)
 
 
 def _read_path(path: Path, series: str | None) -> Volume:

@@ -1,15 +1,20 @@
-"""Between SimpleITK and `Volume`."""
+"""Between SimpleITK and `Volume`. It is imported on use, as NIfTI and plain DICOM are read without it."""
+
+from __future__ import annotations
 
 import locale
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
-import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.limits import check_size, time_series, truncated
 from vertebra_mrf.geometry.volume import Volume, from_matvec
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
 
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -18,8 +23,15 @@ class _Buffer:
     """As the base of an array, this keeps the image alive; SimpleITK's own view would dangle."""
 
     def __init__(self, image: sitk.Image) -> None:
+        import SimpleITK as sitk
+
         self.image = image
         self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
+
+
+def is_sitk_image(source: object) -> TypeGuard[sitk.Image]:
+    module = sys.modules.get("SimpleITK")
+    return isinstance(source, getattr(module, "Image", ()))
 
 
 def itk_name(path: Path) -> str:
@@ -38,6 +50,8 @@ def read_header(path: Path, image_io: str) -> sitk.ImageFileReader:
 
     A reader that knows the header, whose size has been checked. Naming the IO makes the suffix's case irrelevant.
     """
+    import SimpleITK as sitk
+
     reader = sitk.ImageFileReader()
     reader.SetImageIO(image_io)
     reader.SetFileName(itk_name(path))

@@ -7,14 +7,17 @@ import zlib
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import SimpleITK as sitk
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.itk import grey, ijk_to_lps_of, read_channels, read_header
 from vertebra_mrf.files.limits import MAX_DEFLATE_RATIO, check_geometry, no_orientation, truncated
 from vertebra_mrf.geometry.volume import Volume
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
 
 _ORIENTED = re.compile(rb"(?im)^(space *: *(left|right|scanner|[LR][AP]S)|(TransformMatrix|Orientation|Rotation) *=)")
 _COMPRESSED = re.compile(rb"(?im)^(encoding: *gz|CompressedData *= *[T1])")
@@ -35,7 +38,7 @@ def read_with_text_header(path: Path, image_io: str) -> Volume:
     return Volume(grey(channels, f"'{path}'"), ijk_to_lps)
 
 
-def read_all_channels(path: Path, reader: sitk.ImageFileReader) -> tuple[np.ndarray, np.ndarray]:
+def read_all_channels(path: Path, reader: "sitk.ImageFileReader") -> tuple[np.ndarray, np.ndarray]:
     """The (k, j, i, channel) values of a file whose header `reader` has read, and their map to LPS millimetres."""
     source, header = f"'{path}'", _header_of(path)
     if math.prod(reader.GetSize()[2:]) > 1 and not _ORIENTED.search(header):
@@ -81,10 +84,12 @@ def _to_mm(header: bytes, source: str) -> np.ndarray:
     return np.diag(scales)
 
 
-def _whole_voxels(path: Path, header: bytes, reader: sitk.ImageFileReader) -> np.ndarray:
+def _whole_voxels(path: Path, header: bytes, reader: "sitk.ImageFileReader") -> np.ndarray:
     source, (data_path, offset) = f"'{path}'", _place_of_voxels(path, header)
     if not data_path.is_file():  # a list or pattern of files, or a missing one, which SimpleITK notices
         return read_channels(reader)
+    import SimpleITK as sitk
+
     needed = math.prod(reader.GetSize()) * sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
     stored = data_path.stat().st_size - offset
     compressed, stated = _COMPRESSED.search(header), _COMPRESSED_SIZE.search(header)

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from vertebra_mrf.anatomy.codes import CORNERS
+from vertebra_mrf.anatomy.codes import CORNERS, WALLS
 from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra
 from vertebra_mrf.anatomy.poses import pose_of
+from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.measurements.canal import canal_at
 from vertebra_mrf.measurements.density import Density, DensityRegion, density_in, density_region, without_outliers
-from vertebra_mrf.measurements.fractures import HeightLoss, Heights, height_losses
+from vertebra_mrf.measurements.fractures import HeightLoss, Heights, height_losses, is_graded
 from vertebra_mrf.measurements.geometry import Body, left_of
 from vertebra_mrf.measurements.metal import Metal
 from vertebra_mrf.measurements.pedicles import SIDES, measured_pedicle
@@ -19,7 +20,7 @@ from vertebra_mrf.measurements.remarks import Remark
 from vertebra_mrf.measurements.solid import Solid
 
 _OUTLINE_DOUBTS = ("off-bone", "missing-slices", "mask-split", "mask-joined")
-_DISC_IN_VIEW_MM = 2.0
+_DISC_IN_VIEW_MM, _PADDING_HU = 2.0, -950.0
 _BLUR_PER_SLICE, _BLUR_PER_SPREAD, _UNKNOWN_BLUR_MM = 0.22, 0.8, 0.7
 
 
@@ -28,11 +29,11 @@ def bodies_of(
 ) -> dict[str, Body]:
     """By level. `grid` is that of the image which the points and surfaces were found in."""
     bodies = {vertebra.level: _body(vertebra, solids.get(vertebra.level)) for vertebra in vertebrae}
-    doubtful = {vertebra.level for vertebra in vertebrae if any(map(vertebra.has_doubt, _OUTLINE_DOUBTS))}
+    doubtful = {vertebra.level for vertebra in vertebrae if _has_doubtful_outline(vertebra)}
     losses = height_losses(
         {v.level: _heights(v, solids.get(v.level), grid) for v in vertebrae if v.level not in doubtful}
     )
-    losses |= dict.fromkeys(doubtful, HeightLoss(withheld=Remark("grade-doubtful")))
+    losses |= dict.fromkeys(filter(is_graded, doubtful), HeightLoss(withheld=Remark("grade-doubtful")))
     regions = [region for v in vertebrae if not v.has_doubt("off-bone") and (region := region_in(bodies[v.level]))]
     densities = _densities(ct, regions, losses) if ct and regions else {}
     spine_left = left_of(list(bodies.values()))
@@ -76,14 +77,33 @@ def _heights(vertebra: Vertebra, solid: Solid | None, grid: Volume | None) -> He
     blur_mm = _BLUR_PER_SPREAD * solid.plate_spread_mm if solid else _UNKNOWN_BLUR_MM
     if not (pose := pose_of(whole.points_lps)) or grid is None:
         return Heights(front_mm, middle_mm, back_mm, blur_mm, any(map(_is_cut_off, vertebra.landmarks)))
-    up = pose.axes[:, 2]
-    slice_mm = max(float(np.linalg.norm(up @ grid.ijk_to_lps[:3, :3])), grid.slice_thickness_mm or 0.0)
-    corners = np.array([whole[code] for code in CORNERS])
-    discs = corners + np.outer([1 if code[1] == "S" else -1 for code in CORNERS], up) * (_DISC_IN_VIEW_MM + slice_mm)
-    is_cut = bool((grid.depth_mm(discs) < np.minimum(grid.depth_mm(corners) - _DISC_IN_VIEW_MM, 0)).any())
     if solid and np.isnan(middle_mm):  # an endplate's middle is beyond the scan
         return Heights(np.nan, np.nan, back_mm)
-    return Heights(front_mm, middle_mm, back_mm, max(blur_mm, _BLUR_PER_SLICE * slice_mm), is_cut)
+    up = pose.axes[:, 2]
+    slice_mm = max(float(np.linalg.norm(up @ grid.ijk_to_lps[:3, :3])), grid.slice_thickness_mm or 0.0)
+    is_cut = _ends_near(grid, whole, up * (_DISC_IN_VIEW_MM + slice_mm))
+    blur_mm, gaps_mm = max(blur_mm, _BLUR_PER_SLICE * slice_mm), _gaps_mm(vertebra, whole, solid) if solid else ()
+    return Heights(front_mm, middle_mm, back_mm, blur_mm, is_cut, gaps_mm)
+
+
+def _gaps_mm(vertebra: Vertebra, body: Body, solid: Solid) -> tuple[float, ...]:
+    predicted = {mark.code for mark in vertebra.landmarks if mark.origin == "predicted"} & solid.corners_lps.keys()
+    fitted = Body(points_lps=solid.corners_lps)
+    return tuple(fitted.distance_mm(*wall) - body.distance_mm(*wall) for wall in WALLS if predicted.issuperset(wall))
+
+
+def _has_doubtful_outline(vertebra: Vertebra) -> bool:
+    """A fracture often makes either the points or the shape unsure. Both at once mean that neither was found."""
+    both_unsure = vertebra.has_doubt("unclear-points") and vertebra.has_doubt("mask-shape")
+    return both_unsure or any(map(vertebra.has_doubt, _OUTLINE_DOUBTS))
+
+
+def _ends_near(grid: Volume, body: Body, rise_mm: np.ndarray) -> bool:
+    """Whether the scan ends, or the air with which it was padded begins, where a disc should be."""
+    corners = np.array([body[code] for code in CORNERS])
+    discs = corners + np.outer([1 if code[1] == "S" else -1 for code in CORNERS], rise_mm)
+    leaves = grid.depth_mm(discs) < np.minimum(grid.depth_mm(corners) - _DISC_IN_VIEW_MM, 0)
+    return bool(leaves.any() or any(sample(grid.crop(at, 1), at) < _PADDING_HU for at in discs))
 
 
 def _densities(ct: Volume, regions: Sequence[DensityRegion], losses: Mapping[str, HeightLoss]) -> dict[str, Density]:

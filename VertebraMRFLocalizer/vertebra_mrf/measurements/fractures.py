@@ -35,20 +35,24 @@ _INDICES = [USUAL_LEVELS.index(level) for level in _NORMAL]
 _NORMAL_HOLLOW = 0.09
 _GRADES_FROM = (0.20, 0.25, 0.40)
 _NEIGHBOURS = 2
-_ERROR_MM = 0.45
-_SURELY_BROKEN_FROM, _SURELY_SOUND_TO = 0.13, 0.29
+_ERROR_MM, _USUAL_GAP_MM = 0.45, 2.0
+_SURELY_BROKEN_FROM, _SURELY_SOUND_TO, _CAUTION = 0.12, 0.29, 1.3
 _CRUSH_SHARE, _WEDGE_SHARE = 0.6, 0.55
 
 
 @dataclass(frozen=True)
 class Heights:
-    """Between a body's points, NaN where unknown. `blur_mm` is how unsure the image leaves the place of an endplate."""
+    """Between a body's points, NaN where unknown. `blur_mm` is how unsure the image leaves the place of an endplate.
+
+    `gaps_mm` is by how much the fitted surface makes each wall taller than its points do.
+    """
 
     front_mm: float
     middle_mm: float
     back_mm: float
     blur_mm: float = 0.0
     may_be_cut: bool = False
+    gaps_mm: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,9 +84,13 @@ class HeightLoss:
         return self.apparent_share >= _GRADES_FROM[0]
 
 
+def is_graded(level: str) -> bool:
+    """Genant's grades do not apply to the neck or the sacrum."""
+    return region_of(level) in ("thoracic", "lumbar")
+
+
 def height_losses(heights: Mapping[str, Heights]) -> dict[str, HeightLoss]:
-    """For the thoracic and lumbar levels; Genant's grades do not apply to the others."""
-    graded = {level: own for level, own in heights.items() if region_of(level) in ("thoracic", "lumbar")}
+    graded = {level: own for level, own in heights.items() if is_graded(level)}
     order = [level for level in LEVELS if level in graded]
     sizes = {level: own.back_mm / _usual_back(level) for level, own in graded.items()}
     losses = {}
@@ -113,14 +121,16 @@ def _loss(level: str, heights: Heights, back_mm: float) -> HeightLoss:
     )
     share = float(np.nanmax([front, middle, back, 0]))
     apparent = float(np.nanmax([share, 1 - (1 - middle) * (1 - _NORMAL_HOLLOW)]))
-    error_mm = np.hypot(_ERROR_MM, heights.blur_mm)
+    against = 1 if apparent >= _GRADES_FROM[0] else -1  # a second opinion matters where it contradicts the verdict
+    dissent_mm = max((against * gap_mm - _USUAL_GAP_MM for gap_mm in heights.gaps_mm), default=0)
+    error_mm = np.hypot(_ERROR_MM, max(heights.blur_mm, dissent_mm / 2))
     error = float(2 * error_mm * np.hypot(1, 1 - share) / back_mm)
     if apparent < _GRADES_FROM[0]:
         why = "grade-no-middle" if np.isnan(middle) else "grade-unsure" if apparent + error > _SURELY_SOUND_TO else None
         return HeightLoss(share, apparent, error, None if why else "none", Remark(why) if why else None)
     if heights.may_be_cut:
         return HeightLoss(withheld=Remark("grade-cut-off"))
-    if apparent - error < _SURELY_BROKEN_FROM:
+    if apparent - _CAUTION * error < _SURELY_BROKEN_FROM:
         return HeightLoss(share, apparent, error, withheld=Remark("grade-unsure"))
     shape = "crush" if back > _CRUSH_SHARE * share else "wedge" if front > _WEDGE_SHARE * share else "biconcave"
     return HeightLoss(share, apparent, error, shape)

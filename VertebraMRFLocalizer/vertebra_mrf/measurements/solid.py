@@ -1,6 +1,7 @@
 """A vertebra's fitted surface, as far as measuring needs it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +13,7 @@ class Solid:
     """`body` is `surface` without the arch. The columns of `axes` are its own left, back and up.
 
     The fit is unsure of the endplates by `plate_spread_mm`. The laminae meet `lamina_drop_mm` below the pedicles.
+    `corners_lps` are where the surface has the corners, as a second opinion.
     """
 
     surface: Surface
@@ -19,3 +21,4 @@ class Solid:
     axes: np.ndarray
     plate_spread_mm: float = 0.0
     lamina_drop_mm: float = 0.0
+    corners_lps: Mapping[str, np.ndarray] = field(default_factory=dict)

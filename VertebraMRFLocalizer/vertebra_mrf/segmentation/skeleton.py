@@ -18,6 +18,7 @@ from vertebra_mrf.measurements.results import Measurements
 from vertebra_mrf.measurements.run import measure_landmarks
 from vertebra_mrf.measurements.solid import Solid
 from vertebra_mrf.segmentation.bones import Bone, neighbours_of
+from vertebra_mrf.segmentation.corners import corners_on_plates
 from vertebra_mrf.segmentation.derived_points import derived_points, inside_lamina_lps, solid_round_canal
 from vertebra_mrf.segmentation.ends import SACRUM
 from vertebra_mrf.segmentation.femoral_heads import femoral_heads
@@ -78,7 +79,12 @@ class Skeleton:
 
     @cached_property
     def _solids(self) -> dict[str, Solid]:
-        return {bone.level: solid_round_canal(bone, self._below.get(bone.level)) for bone in self.bones}
+        return {
+            bone.level: replace(
+                solid_round_canal(bone, self._below.get(bone.level)), corners_lps=corners_on_plates(bone)
+            )
+            for bone in self.bones
+        }
 
     def _derived(self, bone: Bone) -> dict[str, np.ndarray]:
         """Beyond the scan a surface is only the model's guess, and so is a lamina where the scan shows none."""

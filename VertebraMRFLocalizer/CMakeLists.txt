@@ -260,6 +260,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/matching/reading.py
   vertebra_mrf/matching/settings.py
   vertebra_mrf/matching/sparse_model.py
+  vertebra_mrf/matrix_threads.py
   vertebra_mrf/measurements/__init__.py
   vertebra_mrf/measurements/bodies.py
   vertebra_mrf/measurements/canal.py

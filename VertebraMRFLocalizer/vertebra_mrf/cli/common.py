@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -35,9 +35,13 @@ def add_shared_arguments(parser: argparse._ActionsContainer, *names: str) -> Non
 
 
 @contextmanager
-def model_meanwhile(path: str | None, *modules: str) -> Iterator["Future[Model]"]:
+def model_meanwhile(scan: str, path: str | None, *modules: str) -> Iterator["Future[Model]"]:
     """Import modules and load a model on another thread. Reading a scan mostly inflates, and leaves Python free."""
     from concurrent.futures import ThreadPoolExecutor
+
+    if scan.lower().endswith(".nii.gz"):  # inflating would else wait for this import, which shares Python with ours
+        with suppress(ImportError):
+            import_module("nibabel")
 
     def prepare() -> "Model":
         from vertebra_mrf.methods.model import load_model

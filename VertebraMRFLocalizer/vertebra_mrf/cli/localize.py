@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     _check_outputs(arguments)
     listed = read_landmarks(arguments.interest_points).points_lps if arguments.interest_points else None
-    with model_meanwhile(arguments.model, "api.centroids", "api.exporting") as model:
+    with model_meanwhile(arguments.image, arguments.model, "api.centroids", "api.exporting") as model:
         volume = read_volume(arguments.image, series=arguments.series)
 
     from vertebra_mrf.api.centroids import localize_centroids

@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"Points are written as Slicer markups, so '{arguments.points}' must end in .mrk.json.")
     inputs = list(filter(None, [arguments.source, arguments.image]))
     check_outputs(filter(None, [arguments.output, arguments.points]), inputs, overwrite=arguments.overwrite)
-    with model_meanwhile(arguments.model, "api.measuring") as model:
+    with model_meanwhile(arguments.image or arguments.source, arguments.model, "api.measuring") as model:
         source, volume = read_inputs(arguments.source, arguments.image, arguments.series)
 
     from vertebra_mrf.api.measuring import measure_source

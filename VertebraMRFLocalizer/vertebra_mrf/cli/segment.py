@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.segmentation import writing
 
     _check_outputs(arguments)
-    with model_meanwhile(arguments.model, "api.fitting") as model:
+    with model_meanwhile(arguments.image, arguments.model, "api.fitting") as model:
         volume = read_volume(arguments.image, series=arguments.series)
 
     from vertebra_mrf.api.fitting import fit_scan

@@ -210,6 +210,7 @@ def _read_voxels(path: Path, header: Any) -> np.ndarray:
     """In pieces: all at once, nibabel holds two copies, and scales them in double precision."""
     size, stored, offset = header.get_data_shape(), header.get_data_dtype(), header.get_data_offset()
     slope, intercept = header.get_slope_inter()
+    scaled = _nibabel().volumeutils.apply_read_scaling
     scaling, count = (slope or 1.0, intercept or 0.0), math.prod(size)
     with path.open("rb") as file:
         stream = Inflater(file) if _is_zipped(file) else file
@@ -222,7 +223,7 @@ def _read_voxels(path: Path, header: Any) -> np.ndarray:
         while done < count and (data := stream.read(min((count - done) * stored.itemsize - len(rest), chunk))):
             data = rest + data
             values = np.frombuffer(data, stored, len(data) // stored.itemsize)
-            voxels[done : done + len(values)] = _nibabel().volumeutils.apply_read_scaling(values, *scaling)
+            voxels[done : done + len(values)] = scaled(values, *scaling)
             done, rest = done + len(values), data[values.nbytes :]
         if done < count:
             raise truncated(f"'{path}'")

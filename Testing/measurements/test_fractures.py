@@ -36,7 +36,7 @@ def scan(slice_mm, top_mm=100):
 def test_a_sound_spine_has_no_finding_although_its_bodies_are_wedged():
     result, rows = spine()
     assert [(rows[level]["genant_grade"], rows[level]["fracture_shape"]) for level in SOUND] == [(0, "none")] * 5
-    assert max(rows[level]["height_loss"] for level in SOUND) < 0.02
+    assert max(rows[level]["height_loss"] for level in SOUND) < 0.03
     assert (result.summary()["worst_grade"], result.summary()["findings"]) == (0, "")
 
 

@@ -84,7 +84,7 @@ def read_volume(source: ImageSource, *, series: str | None = None) -> Volume:
         if is_sitk_image(source):
             volume = from_sitk(source, name)
         elif isinstance(source, tuple):
-            volume = read_dicom_folders(source, series) if source[1:] else _read_path(source[0], series)
+            volume = read_dicom_folders(source, series) if source[0].is_dir() else _read_path(source[0], series)
         elif not isinstance(source, Volume):
             volume = _read_path(Path(source), series)
         elif source.voxels_kji.ndim == 4:  # Slicer's colour pictures

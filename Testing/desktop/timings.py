@@ -84,6 +84,7 @@ def main(user, source, *options):
     times, pauses = defaultdict(list), defaultdict(list)
     if "--render" not in options:
         slicer.app.pauseRender()
+        slicer.util.forceRenderAllViews = lambda: None
     with tempfile.TemporaryDirectory() as folder:
         elsewhere(RESAMPLE, path := f"{folder}/ct.nrrd", source)
         for _round in range(ROUNDS):

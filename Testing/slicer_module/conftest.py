@@ -34,6 +34,7 @@ def scene(desktop, monkeypatch):
         raise raised[0]
     reports = output.GetOutput().split("ERROR")[1:]
     assert not [report for report in reports if SLICERS_OWN not in report]
+    assert desktop.calls.count(("pauseRender",)) == desktop.calls.count(("resumeRender",))
     assert not desktop.answers, "a dialog that was expected did not appear"
 
 

@@ -78,11 +78,13 @@ class Desktop:
             disconnect=lambda signal, slot: self._module_slots.remove(slot),
         )
         slicer.app = types.SimpleNamespace(
-            applicationLogic=lambda: application, layoutManager=lambda: layouts, **vars(self._recorder("connect"))
+            applicationLogic=lambda: application,
+            layoutManager=lambda: layouts,
+            **vars(self._recorder("connect", "pauseRender", "resumeRender")),
         )
         editor = types.SimpleNamespace(editor=self._recorder("setSegmentationNode", "setSourceVolumeNode"))
         vars(slicer.util).update(
-            vars(self._recorder("pip_install")),
+            vars(self._recorder("pip_install", "forceRenderAllViews")),
             selectModule=self._select_module,
             moduleSelector=lambda: selector,
             confirmYesNoDisplay=self._ask,

@@ -1,5 +1,6 @@
 """The Analyse panel: one click for landmarks, segments and findings; then review and correction."""
 
+import slicer
 from slicer.i18n import tr as _
 
 from vertebra_mrf.anatomy.landmarks import Localization
@@ -83,6 +84,7 @@ class AnalysePanel(Panel):
                 self._follower.fitAhead(volumeNode, localization)
                 views.showResult(volumeNode, localization.vertebrae)
                 self._guides.preview(volumeNode, localization.vertebrae)
+                slicer.util.forceRenderAllViews()
 
         def done(nodes: list[Node]) -> None:
             if volumeNode is not self.choices.volume:

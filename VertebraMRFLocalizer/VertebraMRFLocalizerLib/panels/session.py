@@ -39,7 +39,7 @@ class Session:
         self._done: Callable[[Any], object] = self.say
         self._again: Callable[[bool], object] = bool
         self._about: Node = None
-        self._isPolling = False
+        self._isPolling = self._holdsViews = False
         self._timer = qt.QTimer()
         self._timer.connect("timeout()", self._poll)
 
@@ -142,6 +142,9 @@ class Session:
         self.job = self.job if self.job is not None and self.job.isRunning else None
         self.chores = {name: chore for name, chore in self.chores.items() if chore.job.isRunning}
         self._showProgress()
+        if self._holdsViews != self.isFinishing:  # or the views would be drawn after every step
+            self._holdsViews = self.isFinishing
+            (slicer.app.pauseRender if self._holdsViews else slicer.app.resumeRender)()
         if len(self._jobs()) < before:
             self._changed()
 

@@ -59,10 +59,12 @@ class ScanResult:
         if not found.row:
             waiting = "…" if vertebra.level in self.outdated else ""
             return [vertebra.level, waiting, waiting, doubt, ""]
-        density, grade = found.row["density_hu"], found.row["genant_grade"]
+        # The row's density is rounded already, and rounding it again may not give the findings' figure.
+        density = next((f"{number} {unit}" for _title, number, unit in found.values if unit == "HU"), None)
+        grade = found.row["genant_grade"]
         return [
             vertebra.level,
-            "–" if density is None else f"{density:.0f} HU",  # noqa: RUF001
+            density or "–",  # noqa: RUF001
             "–" if grade is None else str(grade),  # noqa: RUF001
             doubt,
             " ".join(remarks(found.findings)),

@@ -89,3 +89,10 @@ def test_a_body_that_the_scan_cuts_is_no_fracture():
     _, rows = spine(scan(1, top_mm=66), T11=(0.42, 0.42, 0.42))
     assert (rows["T11"]["genant_grade"], rows["T11"]["height_loss"]) == (None, None)
     assert "does not show the whole body" in rows["T11"]["withheld"]
+
+
+def test_cement_does_not_pass_for_a_sunken_endplate_but_a_cemented_wedge_is_graded():
+    cemented = scan(1)
+    cemented.crop(np.zeros(3), 4).voxels_kji[...] = 1500
+    rows = [spine(cemented, L1=losses)[1]["L1"] for losses in ((0, 0.25, 0), (0.5, 0.25, 0))]
+    assert [(row["genant_grade"], "Cement" in row["findings"]) for row in rows] == [(None, True), (3, True)]

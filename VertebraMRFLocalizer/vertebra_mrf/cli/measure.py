@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 1
     outputs = {Path(arguments.output): encode_csv(COLUMNS, measurements.rows())} if arguments.output else {}
     if arguments.points:
-        outputs[Path(arguments.points)] = encode_landmarks(points)
+        outputs[Path(arguments.points)] = encode_landmarks(points.as_untouched())  # they can be made again
     write_outputs(outputs, "replace" if arguments.overwrite else "refuse")
     print(table_text(measurements.rows()))
     return 0

@@ -36,6 +36,9 @@ def bodies_of(
     losses |= dict.fromkeys(filter(is_graded, doubtful), HeightLoss(withheld=Remark("grade-doubtful")))
     regions = [region for v in vertebrae if not v.has_doubt("off-bone") and (region := region_in(bodies[v.level]))]
     densities = _densities(ct, regions, losses) if ct and regions else {}
+    for level, density in densities.items():  # the edge of cement passes for a sunken endplate
+        if density.finding == Remark("cement") and level in losses and losses[level].shape == "biconcave":
+            losses[level] = HeightLoss(withheld=Remark("grade-doubtful"))
     spine_left = left_of(list(bodies.values()))
     return {
         level: replace(

@@ -17,7 +17,7 @@ WORDING = {
     "grade-no-middle": _("No grade: the corners show no fracture, but they say nothing of the endplates' middles."),
     "grade-doubtful": _("No grade: the outline of the body is in doubt."),
     "density-cut-off": _("No density: the scan does not show the whole body."),
-    "density-fracture": _("No density: the body has lost height, which packs its bone."),
+    "density-fracture": _("No density: the body has or may have lost height, which packs its bone."),
     "density-cement": _("No density: the body holds cement or another very dense material."),
     "density-metal": _("No density: the vertebra holds metal."),
     "density-streaks": _("No density: metal or dense contrast agent in the same slices casts streaks."),

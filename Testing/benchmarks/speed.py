@@ -151,7 +151,7 @@ def command_times(scan, folder, repeats):
         "`measure CT`": ("measure", scan),
         "`measure MASK`": ("measure", mask),
         "`measure LANDMARKS`": ("measure", points),
-        "`rename MASK`": ("rename", mask, "L1=T12", "-o", folder / "renamed.seg.nrrd"),
+        "`rename MASK`": ("rename", mask, "L1=T12", "-o", folder / "renamed.seg.nrrd", "--overwrite"),
         "`slice`": ("slice", scan, "--level", "L1", "-o", folder / "slice.nii.gz"),
         "`straighten`": ("straighten", scan, "-o", folder / "straight.nii.gz"),
     }

@@ -10,7 +10,7 @@ from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.geometry.mesh import enclosed
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.bones import Bone, neighbours_of
-from vertebra_mrf.segmentation.labelling import label_map
+from vertebra_mrf.segmentation.labelling import label_map, places_kji
 
 _SMALLEST_PIECE_MM3, _SMALLEST_RIM_MM3 = 30.0, 600.0
 _LONGEST_BRIDGE_MM = 12.0
@@ -51,21 +51,21 @@ def _free_disc(labels: Volume, upper: Bone, lower: Bone) -> None:
         first, second = ((slice(None),) * axis + (part,) for part in (slice(None, -1), slice(1, None)))
         for a, b, offsets in ((above, below, (0, 1)), (below, above, (1, 0))):
             if (touching := a[first] & b[second]).any():
-                pairs.append(np.argwhere(touching) + np.outer(offsets, step)[:, None])
+                pairs.append(places_kji(touching) + np.outer(offsets, step)[:, None])
     if pairs:
         kji = np.concatenate(pairs, axis=1)
         (depth_above, body_above), (depth_below, body_below) = (
             _depths(bone, box.to_lps(own[:, ::-1])) for bone, own in zip((upper, lower), kji, strict=True)
         )
-        options = []
+        before, options = np.array([_loops(above), _loops(below)]), []
         for bias_mm in _BIASES_MM:  # taking single voxels from a thin rim can pierce it
-            options.append(voxels.copy())
-            options[-1][
-                tuple(np.where((depth_above < depth_below + bias_mm)[:, None], *kji)[body_above | body_below].T)
-            ] = 0
-            if all(_loops(options[-1] == label) <= _loops(own) for label, own in zip(ids, (above, below), strict=True)):
+            shallower, option = np.where((depth_above < depth_below + bias_mm)[:, None], *kji), voxels.copy()
+            option[tuple(shallower[body_above | body_below].T)] = 0
+            after = np.array([_loops(option == label) for label in ids])
+            options.append((after.sum(), option))
+            if (after <= before).all():
                 break
-        voxels[...] = min(options, key=lambda option: sum(_loops(option == label) for label in ids))
+        voxels[...] = min(options, key=lambda option: option[0])[1]
 
 
 def _loops(inside: np.ndarray) -> int:
@@ -86,12 +86,15 @@ def _depths(bone: Bone, points_lps: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def _make_one_piece(labels: Volume, bone: Bone) -> None:
     """Crumbs go. A larger piece is joined on, unless it is the scan's border that parts it from the rest."""
     box, label = labels.crop(bone.vertices_lps, 1), VERSE_IDS[bone.level]
-    pieces, count = ndimage.label(box.voxels_kji == label)
+    inside = box.voxels_kji == label
+    pieces, count = ndimage.label(inside)
     if count < 2:
         return
-    sizes_mm3 = np.bincount(pieces[pieces > 0]) * abs(np.linalg.det(box.ijk_to_lps))
+    sizes_mm3 = np.bincount(pieces[inside]) * abs(np.linalg.det(box.ijk_to_lps))
     main, *others = np.argsort(-sizes_mm3)[:count]
-    for piece, where in ((piece, np.argwhere(pieces == piece)) for piece in others):
+    loose = places_kji(inside & (pieces != main))
+    owners = pieces[tuple(loose.T)]
+    for piece, where in ((piece, loose[owners == piece]) for piece in others):
         points_lps = box.to_lps(where[:, ::-1])
         is_rim = _depths(bone, points_lps[:1])[1][0]  # joining that on would fill the disc again
         is_large = sizes_mm3[piece] >= (_SMALLEST_RIM_MM3 if is_rim else _SMALLEST_PIECE_MM3)
@@ -109,7 +112,7 @@ def _bridge(box: Volume, piece_kji: np.ndarray, main: np.ndarray) -> np.ndarray:
     steps_mm = box.spacing_mm[::-1]
     reach = np.ceil(_LONGEST_BRIDGE_MM / steps_mm).astype(int)
     low = np.maximum(piece_kji.min(axis=0) - reach, 0)
-    near = np.argwhere(main[tuple(map(slice, low, piece_kji.max(axis=0) + reach + 1))]) + low
+    near = places_kji(main[tuple(map(slice, low, piece_kji.max(axis=0) + reach + 1))]) + low
     gaps_mm, partners = KDTree(near.reshape(-1, 3) * steps_mm, balanced_tree=False).query(piece_kji * steps_mm)
     if gaps_mm.min() > _LONGEST_BRIDGE_MM:
         return np.empty((0, 3), int)

@@ -21,11 +21,16 @@ def label_map(grid: Volume, surfaces: Mapping[int, Surface]) -> Volume:
         box = labels.crop(vertices, 0)
         inside = enclosed(vertices, triangles, box)
         for rival in np.unique(box.voxels_kji[inside & (box.voxels_kji > 0)]):
-            contested = np.nonzero(inside & (box.voxels_kji == rival))
+            contested = tuple(places_kji(inside & (box.voxels_kji == rival)).T)
             points = box.to_lps(np.column_stack(contested[::-1]))
             inside[contested] = trees[label].query(points)[0] > trees[rival].query(points)[0]
         box.voxels_kji[inside] = label
     return labels
+
+
+def places_kji(chosen: np.ndarray) -> np.ndarray:
+    """`np.argwhere`, which is many times slower in three dimensions than in one."""
+    return np.column_stack(np.unravel_index(np.flatnonzero(chosen), chosen.shape))
 
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import DERIVED_CODES
-from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
+from vertebra_mrf.anatomy.doubts import Doubt, as_doubts, doubts_about_values
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.geometry.volume import from_matvec
 
@@ -73,11 +73,7 @@ def findingsOf(measured: "Measurements", points: Localization) -> Findings:
             _valuesAt(level, measured),
             _sentences(measured.findings.get(level, ())),
             _sentences(measured.withheld.get(level, ())),
-            [
-                doubt.stored()
-                for doubt in as_doubts(measured.review_reasons.get(level, ()))
-                if doubt.kind != "mask-cut-off"
-            ],
+            [doubt.stored() for doubt in doubts_about_values(measured.review_reasons.get(level, ()))],
             derived.get(level, {}),
             [region.round(3).tolist() for region in regions],
             [ends.round(2).tolist() for ends in axes if np.isfinite(ends).all()],

@@ -111,3 +111,8 @@ def parse_doubt(text: str) -> Doubt:
 def as_doubts(reasons: Iterable[str]) -> tuple[Doubt, ...]:
     """Each reason once, in order."""
     return tuple(dict.fromkeys(reason if isinstance(reason, Doubt) else parse_doubt(reason) for reason in reasons))
+
+
+def doubts_about_values(reasons: Iterable[str]) -> tuple[Doubt, ...]:
+    """That the scan cuts a bone off is none of them: what needs the missing part is not given."""
+    return tuple(doubt for doubt in as_doubts(reasons) if doubt.kind != "mask-cut-off")

@@ -1,6 +1,6 @@
 """Landmarks, vertebrae and a scan's result: what every interface passes round."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -192,3 +192,19 @@ class Localization(Saveable):
     def points_lps(self) -> dict[str, np.ndarray]:
         """Positions by label, such as `"L3-PS"`, without the missing points."""
         return {v.label(code): point for v in self.vertebrae for code, point in v.points_lps.items()}
+
+
+def carried(vertebrae: tuple[Vertebra, ...], move: Callable[[np.ndarray], np.ndarray]) -> tuple[Vertebra, ...]:
+    """The vertebrae with all their points moved, by one call of `move`."""
+    old = [p for v in vertebrae for p in (v.pose_centre_lps, *(mark.position_lps for mark in v.landmarks)) if p]
+    if not old:
+        return vertebrae
+    new = dict(zip(old, map(as_point, move(np.array(old))), strict=True))
+    return tuple(
+        replace(
+            v,
+            pose_centre_lps=v.pose_centre_lps and new[v.pose_centre_lps],
+            landmarks=tuple(replace(m, position_lps=m.position_lps and new[m.position_lps]) for m in v.landmarks),
+        )
+        for v in vertebrae
+    )

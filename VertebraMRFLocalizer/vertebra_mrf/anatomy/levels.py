@@ -98,6 +98,10 @@ def region_of(level: str) -> Region:
     return LEVEL_TABLE[level].region
 
 
+def is_of_trunk(level: str) -> bool:
+    return region_of(level) in ("thoracic", "lumbar")
+
+
 def codes_at(level: str, codes: tuple[str, ...] = STANDARD_CODES) -> tuple[str, ...]:
     """Those of `codes` that exist at a level: S1 has only its upper endplate and C2 only its lower one."""
     only = LEVEL_TABLE[level].only_codes if level else None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from vertebra_mrf.anatomy.landmarks import Localization, as_point
+from vertebra_mrf.anatomy.landmarks import Localization, carried
 from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.geometry.frames import unit
@@ -53,20 +53,7 @@ class Column:
 
     def straightened(self, localization: Localization) -> Localization:
         """The landmarks where they lie in the straightened image."""
-        places = [(v.pose_centre_lps, *(mark.position_lps for mark in v.landmarks)) for v in localization.vertebrae]
-        points = [point for own in places for point in own if point]
-        moved = dict(zip(points, map(as_point, self.to_straight(np.reshape(points, (-1, 3)))), strict=True))
-        vertebrae = tuple(
-            replace(
-                vertebra,
-                landmarks=tuple(
-                    replace(m, position_lps=m.position_lps and moved[m.position_lps]) for m in vertebra.landmarks
-                ),
-                pose_centre_lps=vertebra.pose_centre_lps and moved[vertebra.pose_centre_lps],
-            )
-            for vertebra in localization.vertebrae
-        )
-        return replace(localization, vertebrae=vertebrae, stages=())
+        return replace(localization, vertebrae=carried(localization.vertebrae, self.to_straight), stages=())
 
     def resample(
         self,

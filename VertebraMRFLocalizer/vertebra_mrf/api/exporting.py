@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vertebra_mrf.anatomy.doubts import Doubt, as_doubts
+from vertebra_mrf.anatomy.doubts import Doubt, doubts_about_values
 from vertebra_mrf.anatomy.landmarks import Localization
 from vertebra_mrf.files.atomic import PathLike
 from vertebra_mrf.files.centroids import encode_centroids
@@ -42,8 +42,7 @@ class ScanResult:
         pairs += [(v.level, v.review_reasons) for v in self.segmentation.vertebrae] if self.segmentation else []
         doubts: dict[str, tuple[Doubt, ...]] = {}
         for level, reasons in pairs:
-            own = (doubt for doubt in as_doubts(reasons) if doubt.kind != "mask-cut-off")
-            doubts[level] = as_doubts((*doubts.get(level, ()), *own))
+            doubts[level] = doubts_about_values((*doubts.get(level, ()), *reasons))
         return doubts
 
     @cached_property

@@ -52,7 +52,8 @@ def details_of(result: ScanResult, picture: StraightPicture | None) -> Details:
         for v in result.localization.vertebrae
     }
     rows = [row | confidences.get(row["level"], {}) for row in result.measurements.rows()]
-    return Details(rows, _summary(result), _for_page(result, picture))
+    summary = _summary(result)
+    return Details(rows, summary, _for_page(result, summary, picture))
 
 
 def picture_of(result: ScanResult) -> StraightPicture | None:
@@ -120,10 +121,10 @@ def _slice_step_mm(volume: Volume) -> float | None:
     return None if volume.is_2d else round(float(steps_mm[2] if volume.dicom_images else steps_mm.max()), 2)
 
 
-def _for_page(result: ScanResult, picture: StraightPicture | None) -> dict[str, Any]:
+def _for_page(result: ScanResult, summary: Row, picture: StraightPicture | None) -> dict[str, Any]:
     found, measurements = result.localization, result.measurements
     remarks = [remark for by in (measurements.findings, measurements.withheld) for own in by.values() for remark in own]
-    kinds = {remark.kind for remark in remarks} | ({"variant"} if _summary(result)["variants"] else set())
+    kinds = {remark.kind for remark in remarks} | ({"variant"} if summary["variants"] else set())
     kinds |= {
         "doubt-name" if doubt.is_about_level else "doubt-shape"
         for own in _doubts_of_scan(result).values()

@@ -7,12 +7,13 @@ import numpy as np
 
 from vertebra_mrf.anatomy.codes import CORNERS, WALLS
 from vertebra_mrf.anatomy.landmarks import Landmark, Vertebra
+from vertebra_mrf.anatomy.levels import is_of_trunk
 from vertebra_mrf.anatomy.poses import pose_of
 from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.measurements.canal import canal_at
 from vertebra_mrf.measurements.density import Density, DensityRegion, density_in, density_region, without_outliers
-from vertebra_mrf.measurements.fractures import HeightLoss, Heights, height_losses, is_graded
+from vertebra_mrf.measurements.fractures import HeightLoss, Heights, height_losses
 from vertebra_mrf.measurements.geometry import Body, left_of
 from vertebra_mrf.measurements.metal import Metal
 from vertebra_mrf.measurements.pedicles import SIDES, measured_pedicle
@@ -33,7 +34,7 @@ def bodies_of(
     losses = height_losses(
         {v.level: _heights(v, solids.get(v.level), grid) for v in vertebrae if v.level not in doubtful}
     )
-    losses |= dict.fromkeys(filter(is_graded, doubtful), HeightLoss(withheld=Remark("grade-doubtful")))
+    losses |= dict.fromkeys(filter(is_of_trunk, doubtful), HeightLoss(withheld=Remark("grade-doubtful")))
     regions = [region for v in vertebrae if not v.has_doubt("off-bone") and (region := region_in(bodies[v.level]))]
     densities = _densities(ct, regions, losses) if ct and regions else {}
     for level, density in densities.items():  # the edge of cement passes for a sunken endplate

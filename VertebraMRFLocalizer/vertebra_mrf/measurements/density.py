@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from vertebra_mrf.anatomy.levels import region_of, usual_index
+from vertebra_mrf.anatomy.levels import is_of_trunk, region_of, usual_index
 from vertebra_mrf.geometry.pose import Pose
 from vertebra_mrf.geometry.sampling import sample
 from vertebra_mrf.geometry.volume import Volume
@@ -80,7 +80,7 @@ def density_in(ct: Volume, region: DensityRegion, metal: Metal, is_fractured: bo
 
 def without_outliers(densities: Mapping[str, Density]) -> dict[str, Density]:
     """A body that a lesion fills looks even, and only its neighbours give it away."""
-    known = {level: own.hu for level, own in densities.items() if np.isfinite(own.hu) and _is_of_trunk(level)}
+    known = {level: own.hu for level, own in densities.items() if np.isfinite(own.hu) and is_of_trunk(level)}
     checked = dict(densities)
     for level, hu in known.items():
         near = [theirs for other, theirs in known.items() if 0 < abs(usual_index(other) - usual_index(level)) <= 2]
@@ -93,9 +93,5 @@ def without_outliers(densities: Mapping[str, Density]) -> dict[str, Density]:
 
 def patient_level(densities: Mapping[str, Density]) -> str | None:
     """L1, or the nearest thoracic or lumbar level with a value; of two, the upper."""
-    levels = [level for level, own in densities.items() if np.isfinite(own.hu) and _is_of_trunk(level)]
+    levels = [level for level, own in densities.items() if np.isfinite(own.hu) and is_of_trunk(level)]
     return min(levels, key=lambda level: abs(usual_index(level) - usual_index(_PATIENT_LEVEL)), default=None)
-
-
-def _is_of_trunk(level: str) -> bool:
-    return region_of(level) in ("thoracic", "lumbar")

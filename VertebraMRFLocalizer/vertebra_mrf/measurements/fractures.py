@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, region_of, usual_index
+from vertebra_mrf.anatomy.levels import LEVELS, USUAL_LEVELS, is_of_trunk, usual_index
 from vertebra_mrf.measurements.remarks import Remark
 
 # Medians of sound vertebrae, from Testing/benchmarks/normal_heights.py: the back wall over that of the level above,
@@ -84,13 +84,9 @@ class HeightLoss:
         return self.apparent_share >= _GRADES_FROM[0]
 
 
-def is_graded(level: str) -> bool:
-    """Genant's grades do not apply to the neck or the sacrum."""
-    return region_of(level) in ("thoracic", "lumbar")
-
-
 def height_losses(heights: Mapping[str, Heights]) -> dict[str, HeightLoss]:
-    graded = {level: own for level, own in heights.items() if is_graded(level)}
+    """Genant's grades do not apply to the neck or the sacrum."""
+    graded = {level: own for level, own in heights.items() if is_of_trunk(level)}
     order = [level for level in LEVELS if level in graded]
     sizes = {level: own.back_mm / _usual_back(level) for level, own in graded.items()}
     losses = {}

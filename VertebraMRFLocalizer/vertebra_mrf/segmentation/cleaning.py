@@ -7,10 +7,9 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from vertebra_mrf.anatomy.levels import VERSE_IDS
-from vertebra_mrf.geometry.mesh import enclosed
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.bones import Bone, neighbours_of
-from vertebra_mrf.segmentation.labelling import label_map, places_kji
+from vertebra_mrf.segmentation.labelling import fill_free, label_map, places_kji
 
 _SMALLEST_PIECE_MM3, _SMALLEST_RIM_MM3 = 30.0, 600.0
 _LONGEST_BRIDGE_MM = 12.0
@@ -35,8 +34,7 @@ def _close_tunnels(labels: Volume, bone: Bone) -> None:
     up = bone.solid.axes[:, 2]
     step_mm = np.abs(up @ labels.ijk_to_lps[:3, :3]).sum()
     if (vertices := bone.marks.with_plates_apart(bone.vertices_lps, up, step_mm)) is not bone.vertices_lps:
-        box = labels.crop(vertices, 0)
-        box.voxels_kji[enclosed(vertices, bone.triangles, box) & (box.voxels_kji == 0)] = VERSE_IDS[bone.level]
+        fill_free(labels, (vertices, bone.triangles), VERSE_IDS[bone.level])
 
 
 def _free_disc(labels: Volume, upper: Bone, lower: Bone) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from vertebra_mrf.anatomy.levels import region_of
+from vertebra_mrf.anatomy.parts import SACRUM_LEVEL
 from vertebra_mrf.geometry.frames import unit
 
-ATLAS, AXIS, SACRUM = "C1", "C2", "S1"
+ATLAS, AXIS, SACRUM = "C1", "C2", SACRUM_LEVEL
 DENS_CODES = ("PS",)
 """On the mesh of C2 this lies on the dens, round which C1 turns and nods."""
 

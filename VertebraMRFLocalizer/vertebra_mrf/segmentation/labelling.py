@@ -28,6 +28,12 @@ def label_map(grid: Volume, surfaces: Mapping[int, Surface]) -> Volume:
     return labels
 
 
+def fill_free(labels: Volume, surface: Surface, label: int) -> None:
+    """Give a label to the voxels in a surface that have none yet."""
+    box = labels.crop(surface[0], 0)
+    box.voxels_kji[enclosed(*surface, box) & (box.voxels_kji == 0)] = label
+
+
 def places_kji(chosen: np.ndarray) -> np.ndarray:
     """`np.argwhere`, which is many times slower in three dimensions than in one."""
     return np.column_stack(np.unravel_index(np.flatnonzero(chosen), chosen.shape))

@@ -20,13 +20,13 @@ from vertebra_mrf.segmentation.ends import ATLAS, SACRUM, template_name
 from vertebra_mrf.segmentation.labelling import dice
 from vertebra_mrf.segmentation.mask_doubts import mask_doubts
 from vertebra_mrf.segmentation.registration import Registration
+from vertebra_mrf.segmentation.review import MAX_OUTSIDE_SHARE
 from vertebra_mrf.segmentation.shape import ShapeModel
 from vertebra_mrf.segmentation.specimens import Specimen, specimens_of
 
 _QUARTER_TURNS = rotations(np.outer(np.arange(4), (0, 0, np.pi / 2)))
 _SACRAL_TILTS = rotations(np.outer((0.0, 0.35, 0.7), (1, 0, 0)))
 _LEAST_DICE = 0.88
-_MOST_OUTSIDE_SHARE = 0.1
 _BEYOND_MM = 0.5
 _NO_DISC_MM, _ONE_BODY_SHARE = 1.5, 1.2  # a body is about 0.85 times as high as it is deep
 
@@ -80,7 +80,7 @@ def _fitted(specimen: Specimen, model: ShapeModel, starts: np.ndarray, doubts: S
     bone = Bone(Vertebra(level, ()), model, vertices, np.zeros(len(vertices)))
     checks = {
         "mask-shape": dice(enclosed(*bone.surface, mask), mask.voxels_kji > 0.5) < _LEAST_DICE,
-        "mask-cut-off": np.mean(~mask.contains(vertices)) > _MOST_OUTSIDE_SHARE,
+        "mask-cut-off": np.mean(~mask.contains(vertices)) > MAX_OUTSIDE_SHARE,
     }
     marks = tuple(
         Landmark(code, as_point(at) if mask.depth_mm(at) > -_BEYOND_MM else None, "predicted")

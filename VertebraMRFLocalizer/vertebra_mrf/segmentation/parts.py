@@ -13,7 +13,7 @@ from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.measurements.canal import Canal
 from vertebra_mrf.segmentation.bones import Bone, neighbours_of
 from vertebra_mrf.segmentation.ends import SACRUM
-from vertebra_mrf.segmentation.labelling import empty_labels
+from vertebra_mrf.segmentation.labelling import empty_labels, fill_free
 
 _INTO_BONE_MM = 1.0  # so that no voxel is left between a disc and its endplates
 _CRUMB_MM3 = 60.0
@@ -31,12 +31,12 @@ def part_labels(labels: Volume, bones: Sequence[Bone], canals: Mapping[str, Cana
     pairs = neighbours_of(bones)
     for upper, lower in pairs:
         if "I" in upper.marks.plates and "S" in lower.marks.plates:
-            _fill(parts, _disc(upper, lower), part_id(upper.level, "disc"))
+            fill_free(parts, _disc(upper, lower), part_id(upper.level, "disc"))
     above = {lower.level: canals.get(upper.level) for upper, lower in pairs}
     below = {upper.level: canals.get(lower.level) for upper, lower in pairs}
     for bone in (bone for bone in bones if bone.level in canals):
         tube = _tube(bone, canals[bone.level], above.get(bone.level), below.get(bone.level))
-        _fill(parts, tube, part_id(bone.level, "canal"))
+        fill_free(parts, tube, part_id(bone.level, "canal"))
     return parts
 
 
@@ -51,11 +51,6 @@ def _body(bone: Bone, grid: Volume, segment: np.ndarray) -> np.ndarray:
     is_crumb = np.bincount(pieces[rest], minlength=1) * abs(np.linalg.det(grid.ijk_to_lps)) < _CRUMB_MM3
     body[rest] = is_crumb[pieces[rest]] & body.any()
     return body
-
-
-def _fill(parts: Volume, surface: Surface, label: int) -> None:
-    box = parts.crop(surface[0], 0)
-    box.voxels_kji[enclosed(*surface, box) & (box.voxels_kji == 0)] = label
 
 
 def _disc(upper: Bone, lower: Bone) -> Surface:

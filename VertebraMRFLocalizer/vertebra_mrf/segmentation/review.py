@@ -9,7 +9,7 @@ _MAX_TEXTURE_ERROR = 0.7
 _MIN_AGREEMENT = 0.84
 _MAX_LANDMARK_GAP_MM = 5.0
 _MAX_METAL_SHARE = 0.01
-_MAX_OUTSIDE_SHARE = 0.1
+MAX_OUTSIDE_SHARE = 0.1
 
 
 def fit_doubts(fit: Fit) -> tuple[Doubt, ...]:
@@ -21,7 +21,7 @@ def fit_doubts(fit: Fit) -> tuple[Doubt, ...]:
         "mask-shape": fit.agreement < _MIN_AGREEMENT,
         "mask-drifted": sum(gaps_mm) > _MAX_LANDMARK_GAP_MM * len(gaps_mm),
         "mask-metal": fit.metal_share > _MAX_METAL_SHARE,
-        "mask-cut-off": fit.outside_share > _MAX_OUTSIDE_SHARE,
+        "mask-cut-off": fit.outside_share > MAX_OUTSIDE_SHARE,
         "mask-untrained-level": not fit.seed.model.knows(fit.vertebra.level),
     }
     return tuple(Doubt(kind) for kind, failed in checks.items() if failed)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from vertebra_mrf.anatomy.codes import DERIVED_CODES
-from vertebra_mrf.anatomy.doubts import Doubt
+from vertebra_mrf.anatomy.doubts import Doubt, doubts_about_values
 from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Vertebra, as_point
 from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.anatomy.parts import FEMUR_IDS
@@ -55,14 +55,8 @@ class Skeleton:
         return {level: canal for level, canal in canals.items() if np.isfinite(canal.radii_mm).all()}
 
     def measurements(self) -> Measurements:
-        """That the scan cuts a process off is no doubt about a measurement: what needs that part is not given."""
         vertebrae = tuple(
-            replace(
-                v,
-                review_reasons=tuple(
-                    d for d in (*v.review_reasons, *self.doubts.get(v.level, ())) if d.kind != "mask-cut-off"
-                ),
-            )
+            replace(v, review_reasons=doubts_about_values((*v.review_reasons, *self.doubts.get(v.level, ()))))
             for v in self.points.vertebrae
         )
         return measure_landmarks(replace(self.points, vertebrae=vertebrae), self.ct, self._solids, self.mask)

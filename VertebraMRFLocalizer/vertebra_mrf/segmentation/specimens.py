@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
+from vertebra_mrf.anatomy.parts import SACRUM_LEVEL
 from vertebra_mrf.geometry.frames import axes_from
 from vertebra_mrf.geometry.mesh import Topology, isosurface
 from vertebra_mrf.geometry.shrinking import shrink
@@ -55,7 +56,7 @@ def specimens_of(labels: Volume, scan: int, rng: np.random.Generator) -> list[Sp
         cut_share = _cut_share(masks[level])
         if cut_share < _MAX_CUT_SHARE:
             up = centres[max(n - 1, 0)] - centres[min(n + 1, len(centres) - 1)] + (0, 0, 10.0)
-            chosen = rng.permutation(len(vertices))[: _SACRUM_POINTS if level == "S1" else _POINTS]
+            chosen = rng.permutation(len(vertices))[: _SACRUM_POINTS if level == SACRUM_LEVEL else _POINTS]
             normals = Topology(triangles).normals(vertices)[chosen]
             axes = axes_from(np.array([1.0, 0, 0]), up)
             specimens.append(Specimen(scan, level, masks[level], vertices[chosen], normals, axes, cut_share))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from vertebra_mrf.anatomy.landmarks import Vertebra
+from vertebra_mrf.anatomy.landmarks import Vertebra, carried
 from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.simulation.chance import one_of
@@ -13,7 +13,7 @@ from vertebra_mrf.learning.simulation.deformation import disc_cut
 from vertebra_mrf.learning.simulation.grids import enlarged
 from vertebra_mrf.learning.simulation.joints import Cut
 from vertebra_mrf.learning.simulation.painting import fading
-from vertebra_mrf.learning.simulation.patient import Finding, Patient, carried
+from vertebra_mrf.learning.simulation.patient import Finding, Patient
 from vertebra_mrf.learning.simulation.seams import Mismatch, mismatch
 from vertebra_mrf.learning.simulation.shapes import Disc, discs_of, shapes_of
 from vertebra_mrf.learning.simulation.warping import Warp, following_grid

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from vertebra_mrf.anatomy.landmarks import carried
 from vertebra_mrf.anatomy.levels import LEVELS
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.simulation.joints import Cut, Joint, cut_through_body, cut_through_disc
-from vertebra_mrf.learning.simulation.patient import Patient, PointMap, carried
+from vertebra_mrf.learning.simulation.patient import Patient, PointMap
 from vertebra_mrf.learning.simulation.shapes import Disc, Shape, shapes_of
 from vertebra_mrf.learning.simulation.trunk import Trunk
 from vertebra_mrf.learning.simulation.warping import Detail, Warp, following_grid

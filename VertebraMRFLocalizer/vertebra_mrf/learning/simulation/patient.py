@@ -101,19 +101,3 @@ class Patient:
 
     def levels_with(self, *kinds: str) -> set[str]:
         return {finding.level for finding in self.findings if finding.kind in kinds}
-
-
-def carried(vertebrae: tuple[Vertebra, ...], move: PointMap) -> tuple[Vertebra, ...]:
-    """The vertebrae with all their points moved, by one call of `move`."""
-    old = [p for v in vertebrae for p in (v.pose_centre_lps, *(mark.position_lps for mark in v.landmarks)) if p]
-    if not old:
-        return vertebrae
-    new = dict(zip(old, map(as_point, move(np.array(old))), strict=True))
-    return tuple(
-        replace(
-            v,
-            pose_centre_lps=v.pose_centre_lps and new[v.pose_centre_lps],
-            landmarks=tuple(replace(m, position_lps=m.position_lps and new[m.position_lps]) for m in v.landmarks),
-        )
-        for v in vertebrae
-    )

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft, ndimage
 
+from vertebra_mrf.anatomy.landmarks import carried
 from vertebra_mrf.geometry.shrinking import shrink
 from vertebra_mrf.geometry.volume import AIR_HU, Volume, apply_affine, from_matvec
 from vertebra_mrf.learning.simulation.chance import clouds, grain
 from vertebra_mrf.learning.simulation.painting import fading
-from vertebra_mrf.learning.simulation.patient import Finding, Patient, carried
+from vertebra_mrf.learning.simulation.patient import Finding, Patient
 from vertebra_mrf.learning.simulation.shapes import shapes_of
 
 _SMALL_SCALE = (0.5, 0.85)

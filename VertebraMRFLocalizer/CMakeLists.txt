@@ -219,6 +219,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/geometry/sampling.py
   vertebra_mrf/geometry/sections.py
   vertebra_mrf/geometry/shrinking.py
+  vertebra_mrf/geometry/topology.py
   vertebra_mrf/geometry/volume.py
   vertebra_mrf/learning/__init__.py
   vertebra_mrf/learning/activations.py

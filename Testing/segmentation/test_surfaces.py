@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from vertebra_mrf.geometry.mesh import Topology, enclosed, isosurface
+from vertebra_mrf.geometry.mesh import enclosed, isosurface
+from vertebra_mrf.geometry.topology import Topology
 from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.correspondence import similarity
 from vertebra_mrf.segmentation.edges import edge_targets

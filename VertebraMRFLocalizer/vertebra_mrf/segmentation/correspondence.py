@@ -9,9 +9,10 @@ from scipy.spatial import KDTree
 
 from vertebra_mrf.anatomy.levels import usual_index
 from vertebra_mrf.geometry.frames import axes_from
-from vertebra_mrf.geometry.mesh import Topology, isosurface
+from vertebra_mrf.geometry.mesh import isosurface
 from vertebra_mrf.geometry.pose import similarity
 from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.topology import Topology
 from vertebra_mrf.geometry.volume import Volume, apply_affine, from_matvec
 from vertebra_mrf.segmentation.registration import Registration
 from vertebra_mrf.segmentation.specimens import Specimen

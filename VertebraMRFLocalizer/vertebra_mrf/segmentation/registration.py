@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from vertebra_mrf.geometry.mesh import Topology
 from vertebra_mrf.geometry.pose import similarity
+from vertebra_mrf.geometry.topology import Topology
 from vertebra_mrf.geometry.volume import apply_affine
 from vertebra_mrf.segmentation.specimens import Specimen
 

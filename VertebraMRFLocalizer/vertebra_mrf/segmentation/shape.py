@@ -8,8 +8,8 @@ import numpy as np
 
 from vertebra_mrf.anatomy.levels import usual_index
 from vertebra_mrf.geometry.frames import cross, rotations, unit
-from vertebra_mrf.geometry.mesh import Topology
 from vertebra_mrf.geometry.pose import Pose, similarity
+from vertebra_mrf.geometry.topology import Topology
 from vertebra_mrf.learning.activations import softmax
 
 _PARAMETER_STARTS = (3, 6, 7)  # after the shift: the rotation, the logarithm of the scale, and the modes

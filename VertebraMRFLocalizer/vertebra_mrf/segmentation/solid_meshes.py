@@ -7,7 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from vertebra_mrf.anatomy.levels import VERSE_IDS
-from vertebra_mrf.geometry.mesh import Surface, Topology, isosurface
+from vertebra_mrf.geometry.mesh import Surface, isosurface
+from vertebra_mrf.geometry.topology import Topology
 from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.bones import Bone
 from vertebra_mrf.segmentation.cleaning import segments_of

@@ -8,8 +8,9 @@ from scipy import ndimage
 from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
 from vertebra_mrf.anatomy.parts import SACRUM_LEVEL
 from vertebra_mrf.geometry.frames import axes_from
-from vertebra_mrf.geometry.mesh import Topology, isosurface
+from vertebra_mrf.geometry.mesh import isosurface
 from vertebra_mrf.geometry.shrinking import shrink
+from vertebra_mrf.geometry.topology import Topology
 from vertebra_mrf.geometry.volume import Volume
 
 _POINTS, _SACRUM_POINTS = 2500, 7000

@@ -30,7 +30,7 @@ def target_of(matcher, volume, expected):
     """The twelve likeliest voxels near each expected point."""
     candidates = {}
     for code, point in expected.items():
-        points, posteriors = matcher.posterior_field(volume, code, point, np.empty((0, 3)))
+        ((points, posteriors),) = matcher.posterior_fields(code, [volume], [point[None]])
         best = np.argsort(-posteriors)[:12]
         candidates[code] = Candidates(points[best], posteriors[best])
     return Target(volume, candidates, expected)

@@ -7,6 +7,7 @@ import numpy as np
 
 from vertebra_mrf.detection.boosting import Binning, fit_binning
 from vertebra_mrf.detection.peaks import ranked_peaks
+from vertebra_mrf.detection.regions import stacked_surroundings
 from vertebra_mrf.detection.tree import Node, grow_tree, tree_posterior
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.bank import FeatureBank, FeatureReader
@@ -61,6 +62,11 @@ class Detector:
     def posterior(self, volume: Volume, voxels: np.ndarray) -> np.ndarray:
         """Compute the probability p(+1 | z) of the landmark at flat voxel indices."""
         return self._posterior(FeatureReader(self.bank, volume, voxels), len(voxels)) if len(voxels) else np.empty(0)
+
+    def posteriors(self, volumes: Sequence[Volume], voxels: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """As `posterior` for a few voxels of each of several volumes, which then descend the tree together."""
+        stack, places = stacked_surroundings(volumes, voxels, self.bank.reach_voxels + 1)
+        return np.split(self.posterior(stack, places), np.cumsum([len(own) for own in voxels])[:-1])
 
     def candidates(
         self, volume: Volume, voxels: np.ndarray, *, cap: int, spacing_mm: float, floor: float = 0.0

@@ -1,7 +1,7 @@
 """Tu's probabilistic boosting tree (section 3.3.2), on arrays of samples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,16 @@ class Node:
 def tree_posterior(nodes: tuple[Node, ...], read_bins: BinReader, count: int) -> np.ndarray:
     """Compute the probability p(+1 | z) of `count` samples. A branch that a sample skips answers with its prior."""
     return _descend(nodes, nodes[-1], read_bins, np.arange(count))
+
+
+def pruned(nodes: tuple[Node, ...], least_prior: float) -> tuple[Node, ...]:
+    """The tree with a leaf in place of each branch that has a lower prior."""
+
+    def cut(node: Node) -> Node:
+        left, right = (n if prior >= least_prior else LEAF for n, prior in zip(node.children, node.priors, strict=True))
+        return replace(node, children=(left, right))
+
+    return tuple(map(cut, nodes))
 
 
 def _descend(nodes: tuple[Node, ...], node: Node, read_bins: BinReader, samples: np.ndarray) -> np.ndarray:

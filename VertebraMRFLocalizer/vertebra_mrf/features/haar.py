@@ -1,8 +1,10 @@
 """Integral volumes (eq. 3.18) and Haar-like features in three dimensions."""
 
+from itertools import product
+
 import numpy as np
 
-_CHUNK_LOOKUPS = 1 << 16  # indices and values stay in the processor's cache
+_CHUNK_LOOKUPS, _CHUNK_VOXELS = 1 << 18, 1 << 14  # indices and values stay in the processor's cache
 _CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
 
 
@@ -32,12 +34,13 @@ def box_means(integral: np.ndarray, flat_index: np.ndarray, boxes_kji: np.ndarra
     offsets = ((boxes_kji[:, 0] - 1) @ strides + _CORNERS @ (sizes * strides).T)[:, :, None]
     flat = integral.reshape(-1)
     means = np.empty((len(boxes_kji), len(flat_index)), np.float32)
-    step = max(16, _CHUNK_LOOKUPS // max(1, offsets.size))
-    for start in range(0, len(flat_index), step):
-        sums = flat.take(offsets + flat_index[start : start + step], mode="wrap")
+    step = max(1, _CHUNK_LOOKUPS // (8 * max(1, min(len(flat_index), _CHUNK_VOXELS))))
+    for first, start in product(range(0, len(flat_index), _CHUNK_VOXELS), range(0, len(boxes_kji), step)):
+        boxes, voxels = slice(start, start + step), slice(first, first + _CHUNK_VOXELS)
+        sums = flat.take(offsets[:, boxes] + flat_index[voxels], mode="wrap")
         sums = sums[4:] - sums[:4]
         sums = sums[2:] - sums[:2]
-        means[:, start : start + step] = sums[1] - sums[0]
+        means[boxes, voxels] = sums[1] - sums[0]
     means /= sizes.prod(axis=1, dtype=np.float32)[:, None]
     return means
 

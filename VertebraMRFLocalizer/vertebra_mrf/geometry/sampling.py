@@ -1,11 +1,13 @@
 """Trilinear sampling. It is the hot loop of the whole method, hence the in-place arithmetic."""
 
+from itertools import product
+
 import numpy as np
 
 from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.threads import thread_map
 
-_CHUNK_POINTS = 32_768  # the temporaries stay in the processor's cache
+_CHUNK_POINTS = 65_536  # more leave the processor's cache; with fewer, threads mostly wait for each other
 
 
 def sample(volume: Volume, points_lps: np.ndarray, *, outside: float | None = None) -> np.ndarray:
@@ -69,8 +71,7 @@ def resample_box(
 def _interpolate(flat: np.ndarray, size_ijk: tuple[int, ...], ijk: np.ndarray, outside: float | None) -> np.ndarray:
     last = np.array(size_ijk, np.float32)[:, None] - 1
     beyond = None if outside is None else ((ijk < -0.5) | (ijk > last + 0.5)).any(axis=0)
-    for row, top in zip(ijk, last[:, 0], strict=True):
-        row.clip(0, top * np.float32(1 - 2e-7), out=row)  # so that the next voxel always exists
+    ijk.clip(np.float32(0), last * np.float32(1 - 2e-7), out=ijk)  # so that the next voxel always exists
     base = np.floor(ijk)
     ijk -= base
     i, j, k = base.astype(np.int32)
@@ -80,21 +81,16 @@ def _interpolate(flat: np.ndarray, size_ijk: tuple[int, ...], ijk: np.ndarray, o
     index *= size_ijk[0]
     index += i
     strides = (1, size_ijk[0], size_ijk[0] * size_ijk[1])
-    values = _blend(flat, index, ijk, [stride * (size > 1) for stride, size in zip(strides, size_ijk, strict=True)])
+    di, dj, dk = ((0, stride * (size > 1)) for stride, size in zip(strides, size_ijk, strict=True))
+    corners = np.empty((8, len(index)), flat.dtype)
+    for corner, steps in zip(corners, product(dk, dj, di), strict=True):
+        flat[sum(steps) :].take(index, mode="wrap", out=corner)
+    low = corners.astype(np.float32, copy=False)
+    for shares in ijk[::-1]:
+        low, high = low[: len(low) // 2], low[len(low) // 2 :]
+        high -= low
+        high *= shares
+        low += high
     if beyond is not None:
-        values[beyond] = outside
-    return values
-
-
-def _blend(flat: np.ndarray, index: np.ndarray, shares: np.ndarray, strides: list[int]) -> np.ndarray:
-    """Not a closure: one that calls itself is a cycle, and would keep the scan in memory until Python collects it."""
-    if not strides:
-        return flat.take(index, mode="wrap").astype(np.float32, copy=False)
-    low = _blend(flat, index, shares, strides[:-1])
-    if not strides[-1]:
-        return low
-    high = _blend(flat[strides[-1] :], index, shares, strides[:-1])
-    high -= low
-    high *= shares[len(strides) - 1]
-    high += low
-    return high
+        low[0, beyond] = outside
+    return low[0]

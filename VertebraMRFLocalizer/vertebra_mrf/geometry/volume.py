@@ -86,7 +86,7 @@ class Volume:
         """The number of voxels along i, j and k."""
         return np.array(self.voxels_kji.shape[::-1])
 
-    @property
+    @cached_property
     def spacing_mm(self) -> np.ndarray:
         """The voxel size along i, j and k."""
         return np.linalg.norm(self.ijk_to_lps[:3, :3], axis=0)

@@ -103,7 +103,7 @@ def _forward(weights: list[np.ndarray], biases: list[np.ndarray], values: np.nda
         values = values @ weight
         values += bias
         if weight is not weights[-1]:
-            values *= values > 0
+            np.maximum(values, np.zeros_like(bias), out=values)  # several times faster than with a plain 0
         layers.append(values)
     return layers
 

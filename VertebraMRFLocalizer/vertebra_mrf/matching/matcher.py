@@ -41,14 +41,19 @@ class Matcher:
     detectors: tuple[LandmarkDetector, ...]
     model: SparseModel
 
-    def posterior_field(
-        self, volume: Volume, code: str, expected: np.ndarray, others: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The (n, 3) voxels near where a landmark is expected or at (m, 3) other places, and the posterior of each."""
-        balls = [ball(volume, expected, _SEARCH_MM), *(ball(volume, place, _NEGATIVE_MM) for place in others)]
-        voxels = np.unique(np.concatenate(balls))
+    def posterior_fields(
+        self, code: str, volumes: Sequence[Volume], places: Sequence[np.ndarray]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each volume, the (n, 3) voxels near its (m, 3) places and the landmark's posterior at each.
+
+        The first place is where the landmark is expected, and the search is widest there.
+        """
+        voxels = [
+            ball(volume, own, np.where(np.arange(len(own)), _NEGATIVE_MM, _SEARCH_MM))
+            for volume, own in zip(volumes, places, strict=True)
+        ]
         detector = next(entry.detector for entry in self.detectors if code in entry.codes)
-        return positions_lps(volume, voxels), detector.posterior(volume, voxels)
+        return list(zip(map(positions_lps, volumes, voxels), detector.posteriors(volumes, voxels), strict=True))
 
     def with_settings(self, **overrides: Any) -> "Matcher":
         """A copy with other weights, caps or solver. Descriptors and detectors stay as they were trained."""

@@ -1,5 +1,6 @@
 """The distinct places where each landmark may lie: the labels of the whole spine's MRF."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,8 +11,10 @@ from vertebra_mrf.anatomy.poses import poses_of
 from vertebra_mrf.geometry.pose import Pose
 from vertebra_mrf.geometry.sampling import resample_box
 from vertebra_mrf.geometry.volume import Volume, from_matvec
+from vertebra_mrf.matching.geometry import edge_lengths
 from vertebra_mrf.matching.matcher import Matcher
 from vertebra_mrf.methods.spine.point_regression import ROUGH, PointGroup, regress
+from vertebra_mrf.threads import thread_map
 
 _BOX_STEP_MM, _BOX_MARGIN_MM, _BOX_REACH_MM = 2.0, 16.0, 120.0
 _BOX_SCALE = 1.2  # the matcher's radii suit a vertebra of about T12's size
@@ -91,21 +94,27 @@ def propose(
     shifts_lps = np.einsum("nij,nj->ni", poses.scaled_axes[rows], shifts_mm)
     found = settled(starts_at(rows, columns, expected_lps[rows, columns] + shifts_lps))
 
-    fields, peaks = {}, []
-    for row, column in np.argwhere(free):
-        box, own = boxes[row], found.points_lps[found.of(row, column)]
-        places_mm = box.pose.to_canonical(np.vstack([expected_lps[row, column], own]))
-        points_mm, posteriors = matcher.posterior_field(box.volume, codes[column], places_mm[0], places_mm[1:])
-        fields[row, column] = points_mm, posteriors
-        new_mm = _peaks(points_mm, posteriors, places_mm[1:], matcher.model.settings.min_posterior)
-        peaks += [(row, column, point) for point in box.pose.to_lps(new_mm)]
+    def searched(column: int) -> dict[tuple[int, int], tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """By node, the voxels that the tree judged, their posteriors, and the places that are known already."""
+        rows = np.flatnonzero(free[:, column]).tolist()
+        starts_lps = (np.vstack([expected_lps[row, column], found.points_lps[found.of(row, column)]]) for row in rows)
+        places_mm = [boxes[row].pose.to_canonical(own) for row, own in zip(rows, starts_lps, strict=True)]
+        own = matcher.posterior_fields(codes[column], [boxes[row].volume for row in rows], places_mm)
+        return {(row, column): (*own[n], places_mm[n][1:]) for n, row in enumerate(rows)}
+
+    fields = dict(ChainMap(*thread_map(searched, np.flatnonzero(free.any(axis=0)).tolist())))
+    peaks = [
+        (row, column, point_lps)
+        for (row, column), field in fields.items()
+        for point_lps in boxes[row].pose.to_lps(_peaks(*field, matcher.model.settings.min_posterior))
+    ]
     if peaks:
         found = _distinct(found + settled(starts_at(*map(np.array, zip(*peaks, strict=True)))), poses)
 
-    for n, (row, column, point_lps) in enumerate(zip(found.rows, found.columns, found.points_lps, strict=True)):
-        points_mm, posteriors = fields[row, column]
-        near = np.linalg.norm(points_mm - boxes[row].pose.to_canonical(point_lps[None]), axis=1) < _POSTERIOR_REACH_MM
-        found.posteriors[n] = posteriors[near].max(initial=_LEAST_POSTERIOR)
+    for (row, column), (points_mm, posteriors, _) in fields.items():
+        own = found.of(row, column)
+        near = edge_lengths(boxes[row].pose.to_canonical(found.points_lps[own]), points_mm) < _POSTERIOR_REACH_MM
+        found.posteriors[own] = (near * posteriors).max(axis=1, initial=_LEAST_POSTERIOR)
     return found
 
 
@@ -121,13 +130,14 @@ def _shifts(code: str) -> list[tuple[float, float, float]]:
 
 def _peaks(points_mm: np.ndarray, posteriors: np.ndarray, known_mm: np.ndarray, floor: float) -> np.ndarray:
     """The likeliest of the points that lie clear of the known places and of each other."""
-    points_mm, posteriors = points_mm[posteriors > floor], posteriors[posteriors > floor]
-    places_mm = known_mm
+    peaks_mm, newest_mm, scores = np.empty((0, 3)), known_mm, posteriors * (posteriors > floor)
     for _ in range(_PEAKS):
-        clear = np.linalg.norm(points_mm[:, None] - places_mm, axis=2).min(axis=1) > _NEW_PEAK * _BOX_SCALE
-        if clear.any():
-            places_mm = np.vstack([places_mm, points_mm[np.argmax(posteriors * clear)]])
-    return places_mm[len(known_mm) :]
+        scores = scores * (edge_lengths(newest_mm, points_mm).min(axis=0) > _NEW_PEAK * _BOX_SCALE)
+        if not scores.any():
+            break
+        newest_mm = points_mm[None, scores.argmax()]
+        peaks_mm = np.concatenate([peaks_mm, newest_mm])
+    return peaks_mm
 
 
 def _distinct(found: Hypotheses, poses: Pose) -> Hypotheses:

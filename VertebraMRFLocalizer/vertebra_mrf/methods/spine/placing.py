@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from vertebra_mrf.methods.spine.hypotheses import Box, Hypotheses, box_round, pr
 from vertebra_mrf.methods.spine.point_regression import PointGroup, Refined, polish
 from vertebra_mrf.methods.spine.problem import SpineProblem, Weights, spine_problem
 from vertebra_mrf.mrf.solvers import solve
+from vertebra_mrf.threads import thread_map
 
 _PIN_REACH_MM = 25.0
 _RIVAL_MM = 4.0  # a hypothesis nearer than this to the chosen one would be as right
@@ -54,7 +56,7 @@ class Placer:
             pinned_lps = np.array([pins_lps[code] for code in self.codes if code in pins_lps])
             expected_lps = drawn_to(expected_lps[0], pinned[0], pinned_lps)[None]
         free = np.array([np.isin(self.codes, codes) for codes in wanted]) & ~pinned
-        boxes = [box_round(fine, points_lps) for points_lps in expected_lps]
+        boxes = thread_map(partial(box_round, fine), expected_lps)
         rows, columns = np.nonzero(pinned)
         found = starts_at(rows, columns, expected_lps[pinned])
         if free.any():

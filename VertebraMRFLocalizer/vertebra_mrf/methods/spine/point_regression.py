@@ -10,11 +10,13 @@ from vertebra_mrf.geometry.pose import Pose
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.network import Network
 from vertebra_mrf.learning.patches import Patch
+from vertebra_mrf.threads import even_slices, thread_map
 
 OUTPUT_UNIT_MM = 3.0
 CODE_SIGNAL = 4.0
 """Height of the one-hot input that tells a shared network which landmark it is looking at."""
 
+_BATCH_PATCHES = 192
 _TETRAHEDRON = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], float)
 
 Step = tuple[np.ndarray, bool]
@@ -75,10 +77,9 @@ def regress(groups: Sequence[PointGroup], volume: Volume, columns: np.ndarray, s
     """Move each start, which has its vertebra's axes, to the mean of the votes for its landmark in `columns`."""
     probes_mm, both_regressors = step
     result = Refined(starts.centre_lps.copy(), *np.ones((2, len(columns))))
-    for group in groups:
-        rows, members = np.nonzero(columns[:, None] == group.members)
-        if not len(rows):
-            continue
+
+    def settle(batch: tuple[PointGroup, np.ndarray, np.ndarray]) -> None:
+        group, rows, members = batch
         regressors = (group.wide, group.narrow) if both_regressors else (group.wide,)
         cast = [group.votes(regressor, volume, members, starts[rows], probes_mm) for regressor in regressors]
         votes_lps, errors_mm = (np.concatenate(parts, axis=1) for parts in zip(*cast, strict=True))
@@ -86,6 +87,13 @@ def regress(groups: Sequence[PointGroup], volume: Volume, columns: np.ndarray, s
         result.points_lps[rows] = (weights[..., None] * votes_lps).sum(axis=1) / weights.sum(axis=1, keepdims=True)
         result.expected_mm[rows] = errors_mm.mean(axis=1)
         result.scatter_mm[rows] = np.linalg.norm(votes_lps - result.points_lps[rows, None], axis=2).mean(axis=1)
+
+    batches = []
+    for group in groups:
+        rows, members = np.nonzero(columns[:, None] == group.members)
+        parts = even_slices(len(rows), _BATCH_PATCHES // len(probes_mm)) if len(rows) else []
+        batches += [(group, rows[part], members[part]) for part in parts]
+    thread_map(settle, batches)
     return result
 
 

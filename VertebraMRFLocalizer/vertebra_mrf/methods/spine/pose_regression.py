@@ -10,8 +10,11 @@ from vertebra_mrf.geometry.pose import Pose
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.learning.network import Network
 from vertebra_mrf.learning.patches import Patch
+from vertebra_mrf.threads import even_slices, thread_map
 
 OUTPUT_UNIT_MM = 10.0
+
+_BATCH_POSES = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +57,12 @@ class PoseRegressor:
 
     def __call__(self, volume: Volume, poses: Pose) -> Guesses:
         """Averages the patch's own reading with that of its mirror image, which costs no further sampling."""
-        inputs = self.patch.read(volume, poses.centre_lps, poses.scaled_axes)
-        plain, mirror = np.split(self.network(np.vstack([inputs, self.patch.mirror(inputs)])), 2)
+
+        def outputs_of(rows: slice) -> np.ndarray:
+            inputs = self.patch.read(volume, poses.centre_lps[rows], poses[rows].scaled_axes)
+            return np.stack(np.split(self.network(np.vstack([inputs, self.patch.mirror(inputs)])), 2))
+
+        plain, mirror = np.concatenate(thread_map(outputs_of, even_slices(len(poses), _BATCH_POSES)), axis=1)
         own, other = (
             out[:, 1:].reshape(-1, *self.mean_mm.shape) * OUTPUT_UNIT_MM + self.mean_mm for out in (plain, mirror)
         )

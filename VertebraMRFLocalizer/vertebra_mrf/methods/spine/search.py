@@ -1,10 +1,11 @@
 """Finding every possible vertebra: seeds from the boosting tree, moved into place by the pose regressors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from vertebra_mrf.detection.detector import Detector
+from vertebra_mrf.detection.tree import pruned
 from vertebra_mrf.geometry.frames import rotations
 from vertebra_mrf.geometry.pose import Pose
 from vertebra_mrf.geometry.volume import Volume
@@ -18,6 +19,7 @@ _SEEDS_PER_MM = 0.45
 _SAME_PLACE = 6.0  # canonical mm
 _GROWTH_ROUNDS = 8
 _FEWEST_SEEDS, _SEED_SPACING_MM, _SEED_POSTERIOR = 15, 7.0, 0.01
+_LEAST_PRIOR = 0.05  # the weakest seed of a scan has a posterior of about 0.2
 _NEW_PLACE_MM = 5.0
 _OUTSIDE_MM = 6.0  # a body centred this far outside the scan still shows
 # The log odds that a guess needs to go on, after each of the two rough and the two exact regressions.
@@ -25,10 +27,12 @@ _ROUGH_LOG_ODDS, _EXACT_LOG_ODDS = (-5.0, -4.0), (-7.0, -5.0)
 
 
 def seeds_of(detector: Detector, coarse: Volume, turn: np.ndarray, cap: int, *, sparse: bool = False) -> Pose:
-    """`sparse` tries every other voxel, as on a chessboard. A body's centre covers several, so little is lost."""
+    """`sparse` tries a quarter of the voxels, and the likelier branches. A body's centre covers several voxels."""
     grid, voxels = search_grid(coarse, turn)
     if sparse:
-        voxels = voxels[np.sum(np.unravel_index(voxels, grid.voxels_kji.shape), axis=0) % 2 == 0]
+        k, j, i = np.unravel_index(voxels, grid.voxels_kji.shape)
+        voxels = voxels[((k ^ j) | (k ^ i)) & 1 == 0]  # a body-centred lattice, which leaves the smallest holes
+        detector = replace(detector, nodes=pruned(detector.nodes, _LEAST_PRIOR))
     points_lps, _ = detector.candidates(grid, voxels, cap=cap, spacing_mm=_SEED_SPACING_MM, floor=_SEED_POSTERIOR)
     return Pose(points_lps, np.tile(turn, (len(points_lps), 1, 1)), np.ones(len(points_lps)))
 

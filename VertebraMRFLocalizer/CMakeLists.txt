@@ -112,6 +112,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/cli/reproduce.py
   vertebra_mrf/cli/segment.py
   vertebra_mrf/cli/slice.py
+  vertebra_mrf/cli/starting.py
   vertebra_mrf/cli/straighten.py
   vertebra_mrf/cli/train.py
   vertebra_mrf/cohort/__init__.py

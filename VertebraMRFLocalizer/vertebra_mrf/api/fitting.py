@@ -17,7 +17,6 @@ from vertebra_mrf.progress import Progress, part, silent
 from vertebra_mrf.segmentation.appearance import AppearanceModel
 from vertebra_mrf.segmentation.ends import ATLAS, template_name
 from vertebra_mrf.segmentation.fitting import fit_vertebrae
-from vertebra_mrf.segmentation.mask_fitting import fit_masks
 from vertebra_mrf.segmentation.scan import FittedScan
 from vertebra_mrf.segmentation.skeleton import Skeleton
 
@@ -58,6 +57,8 @@ def fit_landmarks(volume: Volume, localization: Localization, model: Model, prog
 
 def fit_mask(labels: Volume, ct: Volume | None = None, progress: Progress = silent) -> Skeleton:
     """Put the bundled model's surfaces on a label map with VerSe's ids. Its `ct` may be on another grid."""
+    from vertebra_mrf.segmentation.mask_fitting import fit_masks  # it loads scipy.spatial, which a CT does not need
+
     bones = fit_masks(labels, _appearance_of(load_model())[0].regions, progress)
     fitted = {bone.level for bone in bones}
     left_out = [level for label in blobs_of(labels) if (level := LEVELS_BY_ID.get(label)) and level not in fitted]

@@ -2,18 +2,14 @@
 
 import argparse
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib import import_module
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.progress import Progress
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
-
     from vertebra_mrf.anatomy.landmarks import Localization
-    from vertebra_mrf.methods.model import Model
 
 
 _SHARED_ARGUMENTS: dict[str, dict[str, Any]] = {
@@ -32,26 +28,6 @@ def add_shared_arguments(parser: argparse._ActionsContainer, *names: str) -> Non
     """Add arguments that mean the same in every command, to a parser or to one of its groups."""
     for name in names:
         parser.add_argument(name, **_SHARED_ARGUMENTS[name])
-
-
-@contextmanager
-def model_meanwhile(scan: str, path: str | None, *modules: str) -> Iterator["Future[Model]"]:
-    """Import modules and load a model on another thread. Reading a scan mostly inflates, and leaves Python free."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    if scan.lower().endswith(".nii.gz"):  # inflating would else wait for this import, which shares Python with ours
-        with suppress(ImportError):
-            import_module("nibabel")
-
-    def prepare() -> "Model":
-        from vertebra_mrf.methods.model import load_model
-
-        for module in modules:
-            import_module(f"vertebra_mrf.{module}")
-        return load_model(path)
-
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit(prepare)
 
 
 @contextmanager

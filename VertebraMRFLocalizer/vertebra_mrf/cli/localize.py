@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from vertebra_mrf.cli.common import add_shared_arguments, model_meanwhile, print_result
+from vertebra_mrf.cli.common import add_shared_arguments, print_result
+from vertebra_mrf.cli.starting import model_meanwhile
 from vertebra_mrf.errors import InputError
 
 
@@ -27,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     _check_outputs(arguments)
     listed = read_landmarks(arguments.interest_points).points_lps if arguments.interest_points else None
-    with model_meanwhile(arguments.image, arguments.model, "api.centroids", "api.exporting") as model:
+    with model_meanwhile(arguments.model, "api.centroids", "api.exporting") as model:
         volume = read_volume(arguments.image, series=arguments.series)
 
     from vertebra_mrf.api.centroids import localize_centroids

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TextIO
 
 from vertebra_mrf import __version__
+from vertebra_mrf.cli.starting import head_start
 from vertebra_mrf.errors import InputError, NotFoundError
 from vertebra_mrf.threads import use_own_threads_only
 
@@ -54,7 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> tuple[int, str]:
     try:
-        return int(arguments.run(arguments)), ""
+        with head_start(getattr(arguments, "image", None) or getattr(arguments, "source", "")):
+            return int(arguments.run(arguments)), ""
     except NotFoundError as error:
         return 1, str(error)
     except InputError as error:

@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from vertebra_mrf.cli.common import add_shared_arguments, model_meanwhile, progress_bar
+from vertebra_mrf.cli.common import add_shared_arguments, progress_bar
+from vertebra_mrf.cli.starting import model_meanwhile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"Points are written as Slicer markups, so '{arguments.points}' must end in .mrk.json.")
     inputs = list(filter(None, [arguments.source, arguments.image]))
     check_outputs(filter(None, [arguments.output, arguments.points]), inputs, overwrite=arguments.overwrite)
-    with model_meanwhile(arguments.image or arguments.source, arguments.model, "api.measuring") as model:
+    with model_meanwhile(arguments.model, "api.measuring") as model:
         source, volume = read_inputs(arguments.source, arguments.image, arguments.series)
 
     from vertebra_mrf.api.measuring import measure_source

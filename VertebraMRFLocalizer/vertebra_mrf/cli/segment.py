@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from vertebra_mrf.cli.common import add_shared_arguments, model_meanwhile, progress_bar
+from vertebra_mrf.cli.common import add_shared_arguments, progress_bar
+from vertebra_mrf.cli.starting import model_meanwhile
 from vertebra_mrf.errors import InputError
 
 
@@ -26,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.segmentation import writing
 
     _check_outputs(arguments)
-    with model_meanwhile(arguments.image, arguments.model, "api.fitting") as model:
+    with model_meanwhile(arguments.model, "api.fitting") as model:
         volume = read_volume(arguments.image, series=arguments.series)
 
     from vertebra_mrf.api.fitting import fit_scan

@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import tokenize
 import zipfile
 import zlib
@@ -88,9 +87,8 @@ def _entry(name: str) -> zipfile.ZipInfo:
 def _read_array(archive: zipfile.ZipFile, reference: dict[str, Any]) -> np.ndarray:
     entry = archive.getinfo(reference["array"])
     expect(reference.get("crc32", entry.CRC) == entry.CRC)  # the zip's own would pass for another array too
-    with archive.open(entry) as stream:
-        expect(np.lib.format.read_magic(stream) == (1, 0))
-        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-        expect(math.prod(shape) * dtype.itemsize == entry.file_size - stream.tell())
-        stream.seek(0)
-        return np.lib.format.read_array(stream, allow_pickle=False)
+    with archive.open(entry) as packed:
+        stream = io.BytesIO(data := packed.read(entry.file_size))
+    expect(np.lib.format.read_magic(stream) == (1, 0))
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+    return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape, order="F" if is_fortran else "C")

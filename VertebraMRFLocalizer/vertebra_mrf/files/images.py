@@ -178,7 +178,7 @@ def encode_volume(volume: Volume, suffix: str, metadata: Mapping[str, str] | Non
             path = Path(folder, f"volume{kind}")
             sitk.WriteImage(image, itk_name(path), useCompression=True)
             del image
-            require_whole(path, _SCAN_IO[kind])  # ITK reports success on a full disk
+            require_whole(path, volume.voxels_kji)  # ITK reports success on a full disk
             return path.read_bytes()
     except (OSError, RuntimeError, InputError) as error:
         raise no_temporary_room(f"write a {kind} file") from error

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.inflating import Inflater
+from vertebra_mrf.files.inflating import inflated, is_zipped
 from vertebra_mrf.files.limits import (
     MAX_DEFLATE_RATIO,
     check_geometry,
@@ -122,11 +122,7 @@ def _sibling(path: Path, stem: str, suffixes: tuple[str, str]) -> Path:
 def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
     """Unzipped if its content says so, whatever its name."""
     with path.open("rb") as file:
-        yield gzip.GzipFile(fileobj=file) if _is_zipped(file) else file
-
-
-def _is_zipped(file: io.BufferedReader) -> bool:
-    return file.peek(3)[:3] == b"\x1f\x8b\x08"
+        yield gzip.GzipFile(fileobj=file) if is_zipped(file) else file
 
 
 def _read_header(path: Path, *, is_pair: bool) -> Any:
@@ -213,18 +209,19 @@ def _read_voxels(path: Path, header: Any) -> np.ndarray:
     scaled = _nibabel().volumeutils.apply_read_scaling
     scaling, count = (slope or 1.0, intercept or 0.0), math.prod(size)
     with path.open("rb") as file:
-        stream = Inflater(file) if _is_zipped(file) else file
-        if offset + count * stored.itemsize > path.stat().st_size * (1 if stream is file else MAX_DEFLATE_RATIO):
-            raise truncated(f"'{path}'")
+        most_bytes = path.stat().st_size * (MAX_DEFLATE_RATIO if is_zipped(file) else 1)
+    if offset + count * stored.itemsize > most_bytes:
+        raise truncated(f"'{path}'")
+    with inflated(path) as stream:
         voxels = np.empty(count, np.float32 if scaling != (1, 0) or stored.kind == "f" else stored.newbyteorder("="))
         done, rest, chunk = 0, b"", max(voxels.nbytes // _CHUNKS, _LEAST_CHUNK_BYTES)
         while offset and (skipped := stream.read(min(offset, chunk))):
             offset -= len(skipped)
         while done < count and (data := stream.read(min((count - done) * stored.itemsize - len(rest), chunk))):
-            data = rest + data
+            data = rest + data if rest else data
             values = np.frombuffer(data, stored, len(data) // stored.itemsize)
             voxels[done : done + len(values)] = scaled(values, *scaling)
-            done, rest = done + len(values), data[values.nbytes :]
+            done, rest = done + len(values), bytes(data[values.nbytes :])
         if done < count:
             raise truncated(f"'{path}'")
         stream.read(1 << 20)  # gzip compares its checksum on reaching the end

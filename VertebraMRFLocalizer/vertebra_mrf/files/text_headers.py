@@ -48,9 +48,10 @@ def read_all_channels(path: Path, reader: "sitk.ImageFileReader") -> tuple[np.nd
     return _whole_voxels(path, header, reader), ijk_to_lps
 
 
-def require_whole(path: Path, image_io: str) -> None:
-    """Refuse a file that ends early or fails its checksum."""
-    _whole_voxels(path, _header_of(path), read_header(path, image_io))
+def require_whole(path: Path, voxels: np.ndarray) -> None:
+    """Refuse a compressed file, just written from these voxels, that ends early or fails its checksum."""
+    if not _is_intact(*_place_of_voxels(path, _header_of(path)), voxels):
+        raise truncated(f"'{path}'")
 
 
 def detached_files(path: Path) -> list[Path]:

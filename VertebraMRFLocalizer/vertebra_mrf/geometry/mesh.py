@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vertebra_mrf.geometry.frames import cross
 from vertebra_mrf.geometry.volume import Volume
 
 Surface = tuple[np.ndarray, np.ndarray]
 """Vertices in LPS, and triangles."""
+
+_CHUNK_PAIRS = 1 << 18
 
 
 def joined(surfaces: Sequence[Surface]) -> Surface:
@@ -44,20 +47,37 @@ def enclosed(vertices_lps: np.ndarray, triangles: np.ndarray, grid: Volume) -> n
 
     It counts signed crossings along each row of voxels, so a surface that folds over itself leaves no hole.
     """
-    size = grid.size_ijk
-    corners = (grid.to_ijk(vertices_lps) + np.array([0, 1.234e-6, 2.718e-6]))[triangles]  # no row meets an edge exactly
-    low = np.maximum(np.ceil(corners.min(axis=1)[:, 1:]), 0).astype(int)
-    span = np.maximum(np.minimum(np.floor(corners.max(axis=1)[:, 1:]), size[1:] - 1).astype(int) - low + 1, 0)
-    counts = span.prod(axis=1)
-    face = np.repeat(np.arange(len(counts)), counts)
-    k, j = np.divmod(np.arange(len(face)) - (np.cumsum(counts) - counts)[face], span[face, 0])
-    j, k = j + low[face, 0], k + low[face, 1]
-    x, y, z = corners[face].T
-    y, z = y - j, z - k
-    areas = y[[1, 2, 0]] * z[[2, 0, 1]] - y[[2, 0, 1]] * z[[1, 2, 0]]
-    hit = (areas > 0).all(axis=0) | (areas < 0).all(axis=0)
-    areas, total = areas[:, hit], areas[:, hit].sum(axis=0)
-    i = np.clip(np.ceil((areas * x[:, hit]).sum(axis=0) / total), 0, size[0]).astype(int)
-    steps = np.zeros((size[2], size[1], size[0] + 1), np.int8)
-    np.subtract.at(steps, (k[hit], j[hit], i), np.sign(total * np.linalg.det(grid.ijk_to_lps)).astype(np.int8))
-    return steps.cumsum(axis=2, dtype=np.int8)[..., :-1] > 0
+    ni, nj, nk = grid.size_ijk.tolist()
+    ijk = grid.to_ijk(vertices_lps).T + np.array([[0], [1.234e-6], [2.718e-6]])  # no row meets an edge exactly
+    corners = ijk.take(triangles.T, axis=1)
+    low = np.maximum(np.ceil(corners[1:].min(axis=1)), 0)
+    span = np.maximum(np.minimum(np.floor(corners[1:].max(axis=1)), [[nj - 1], [nk - 1]]) - low + 1, 0).astype(int)
+    counts = span[0] * span[1]
+    k, j = np.divmod(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts), span[0].repeat(counts))
+    j, k = j + low[0].repeat(counts), k + low[1].repeat(counts)
+    x, y, z = corners.repeat(counts, axis=2)
+    areas = cross(y - j, z - k, axis=0)
+    hit = np.flatnonzero((areas.min(axis=0) > 0) | (areas.max(axis=0) < 0))
+    totals = areas.sum(axis=0)[hit]
+    i = np.ceil((areas * x).sum(axis=0)[hit] / totals).clip(0, ni)
+    entries = -np.sign(totals * np.linalg.det(grid.ijk_to_lps))
+    return _runs_inside((k * nj + j)[hit].astype(int), i.astype(int), entries, nk * nj, ni).reshape(nk, nj, ni)
+
+
+def _runs_inside(rows: np.ndarray, columns: np.ndarray, entries: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Flat booleans that are true where a row has been entered (1) more often than left (-1)."""
+    order = np.argsort(rows * (width + 1) + columns)
+    rows, depths = rows[order], np.cumsum(entries[order])
+    is_last = np.diff(rows, append=height) > 0
+    # A row that grazes an edge may not add up, and must not spoil the rows after it.
+    depths -= np.append(0, depths[is_last])[np.cumsum(is_last) - is_last]
+    lengths = np.diff(rows * width + columns[order], prepend=0, append=height * width)
+    return np.append(False, (depths > 0) & ~is_last).repeat(lengths)
+
+
+def nearest_vertices(vertices: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """For each of (m, 3) points, the nearest of (n, 3) vertices. For a bone's surface no tree is quicker."""
+    own, wanted = ((each - vertices[0]).astype(np.float32) for each in (vertices, points))
+    planes = np.vstack([own.T, np.einsum("ij,ij->i", own, own) / -2])
+    wanted, step = np.column_stack([wanted, np.ones(len(wanted), np.float32)]), max(1, _CHUNK_PAIRS // len(own))
+    return np.concatenate([(wanted[n : n + step] @ planes).argmax(axis=1) for n in range(0, len(wanted) or 1, step)])

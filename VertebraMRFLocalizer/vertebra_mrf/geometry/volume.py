@@ -113,7 +113,8 @@ class Volume:
     def depth_mm(self, points_lps: np.ndarray) -> np.ndarray:
         """Measure how far (..., 3) points lie inside the nearest outer face of the voxels; negative outside."""
         ijk = self.to_ijk(points_lps)
-        return ((np.minimum(ijk, self.size_ijk - 1 - ijk) + 0.5) * self.spacing_mm).min(axis=-1)
+        depths_mm = (np.minimum(ijk, self.size_ijk - 1 - ijk) + 0.5) * self.spacing_mm
+        return np.minimum(np.minimum(depths_mm[..., 0], depths_mm[..., 1]), depths_mm[..., 2])  # min() is far slower
 
     def contains(self, points_lps: np.ndarray) -> np.ndarray:
         """Tell which of (..., 3) points lie in a voxel."""
@@ -129,7 +130,7 @@ class Volume:
 
     def crop(self, points_lps: np.ndarray, margin_mm: float) -> "Volume":
         """Return a view of the voxels round (n, 3) points. It holds at least one voxel."""
-        ijk = self.to_ijk(np.reshape(points_lps, (-1, 3)))
+        ijk = np.asfortranarray(self.to_ijk(np.reshape(points_lps, (-1, 3))))  # so that min and max are quick
         margin = margin_mm * np.linalg.norm(self.lps_to_ijk[:3, :3], axis=1)
         low = np.clip(np.floor(ijk.min(axis=0) - margin), 0, self.size_ijk - 1).astype(int)
         high = np.clip(np.ceil(ijk.max(axis=0) + margin), low, self.size_ijk - 1).astype(int) + 1

@@ -19,6 +19,7 @@ from vertebra_mrf.measurements.metal import Metal
 from vertebra_mrf.measurements.pedicles import SIDES, measured_pedicle
 from vertebra_mrf.measurements.remarks import Remark
 from vertebra_mrf.measurements.solid import Solid
+from vertebra_mrf.threads import thread_map
 
 _OUTLINE_DOUBTS = ("off-bone", "missing-slices", "mask-split", "mask-joined")
 _DISC_IN_VIEW_MM, _PADDING_HU = 2.0, -950.0
@@ -113,4 +114,6 @@ def _ends_near(grid: Volume, body: Body, rise_mm: np.ndarray) -> bool:
 def _densities(ct: Volume, regions: Sequence[DensityRegion], losses: Mapping[str, HeightLoss]) -> dict[str, Density]:
     metal = Metal(ct, [region.centre_lps for region in regions])
     suspect = {level for level, loss in losses.items() if loss.is_suspect}
-    return without_outliers({r.level: density_in(ct, r, metal, r.level in suspect) for r in regions})
+    return without_outliers(
+        dict(thread_map(lambda r: (r.level, density_in(ct, r, metal, r.level in suspect)), regions))
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.geometry.sections import RAYS, area_and_centroid, radii_mm, section
+from vertebra_mrf.geometry.sections import RAYS, area_and_centroid, radii_mm, sections
 from vertebra_mrf.measurements.solid import Solid
 
 _PLANES = 5
@@ -40,9 +40,9 @@ class Canal:
 
 def canal_at(solid: Solid, centre_lps: np.ndarray) -> Canal:
     """The opening round a point between the pedicles. No one plane holds the whole ring, as the laminae lie lower."""
-    left, back, up = solid.axes.T
+    left, back, _ = solid.axes.T
     heights_mm = np.linspace(_BEYOND_MM, -solid.lamina_drop_mm - _BEYOND_MM, _PLANES)
-    radii = radii_mm(np.concatenate([section(solid.surface, centre_lps + z * up, left, back) for z in heights_mm]))
+    radii = radii_mm(np.concatenate(sections(solid.surface, centre_lps, left, back, heights_mm)))
     closed = np.flatnonzero(radii < 2 * np.median(radii))
     if len(closed) < _LEAST_CLOSED * len(radii):
         return Canal(centre_lps, solid.axes, np.full(len(radii), np.nan))

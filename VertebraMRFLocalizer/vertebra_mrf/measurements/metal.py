@@ -21,8 +21,10 @@ class Metal:
     def __init__(self, ct: Volume, around_lps: Sequence[np.ndarray]) -> None:
         box = ct.crop(np.array(around_lps), _SEARCH_MM)
         slices = np.flatnonzero(box.voxels_kji.max(axis=(1, 2)).astype(float) >= _METAL_HU)
-        k, j, i = np.nonzero(box.voxels_kji[slices].astype(np.float32) >= _METAL_HU)
-        self._points_lps = box.to_lps(np.column_stack([i, j, slices[k]]))
+        planes = (box.voxels_kji[k].astype(np.float32) >= _METAL_HU for k in slices)
+        places = [k * plane.size + np.flatnonzero(plane) for k, plane in zip(slices, planes, strict=True)]
+        kji = np.unravel_index(np.concatenate([*places, np.empty(0, int)]), box.voxels_kji.shape)
+        self._points_lps = box.to_lps(np.column_stack(kji[::-1]))
         self._voxel_mm3 = abs(np.linalg.det(ct.ijk_to_lps))
         self._slice_mm = np.abs(ct.ijk_to_lps[2, :3]).max()
 

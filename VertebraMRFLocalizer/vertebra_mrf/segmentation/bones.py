@@ -13,7 +13,7 @@ from vertebra_mrf.geometry.frames import unit
 from vertebra_mrf.geometry.mesh import Surface
 from vertebra_mrf.geometry.pose import similarity
 from vertebra_mrf.measurements.solid import Solid
-from vertebra_mrf.segmentation.marks import Marks, marks_of
+from vertebra_mrf.segmentation.marks import Marks, marks_of, pedicles_of
 from vertebra_mrf.segmentation.shape import ShapeModel
 
 _WIDEST_DISC_MM = 28.0
@@ -57,19 +57,28 @@ class Bone:
         return {name: weights @ self.vertices_lps for name, weights in self.marks.places.items()}
 
     @cached_property
+    def pedicles_lps(self) -> dict[str, np.ndarray]:
+        """Where the template's pedicles and their entries have come to lie, by code."""
+        return {code: weights @ self.vertices_lps for code, weights in pedicles_of(self.model, self.level).items()}
+
+    @cached_property
+    def axes(self) -> np.ndarray:
+        """Its own left, back and up, as columns."""
+        turn = similarity(self.model.mean(self.level)[: len(self.vertices_lps)], self.vertices_lps)[:3, :3]
+        return unit((turn @ self.marks.axes).T).T
+
+    @cached_property
     def normals(self) -> np.ndarray:
         return self.model.topology.normals(self.vertices_lps)
 
     @cached_property
     def solid(self) -> Solid:
-        marks, vertices = self.marks, self.vertices_lps
-        turn = similarity(self.model.mean(self.level)[: len(vertices)], vertices)[:3, :3]
-        axes = unit((turn @ marks.axes).T).T
+        marks, vertices, axes = self.marks, self.vertices_lps, self.axes
         # With the arch drawn into its two roots, the same triangles close round the body alone.
         left_root, right_root = marks.roots @ vertices
         body = np.where(marks.body[:, None], vertices, np.where(marks.is_left[:, None], left_root, right_root))
         surface = (body, self.triangles[marks.body[self.triangles].any(axis=1)])
-        places = self.places_lps
+        places = self.places_lps | self.pedicles_lps
         drop_mm = ((places["LPED"] + places["RPED"]) / 2 - places["lamina"]) @ axes[:, 2] if "LPED" in places else 0.0
         spread_mm = max((self.spreads_mm[plate].mean() for plate in marks.plates.values() if plate.any()), default=0)
         return Solid(self.surface, surface, axes, float(spread_mm), float(drop_mm))

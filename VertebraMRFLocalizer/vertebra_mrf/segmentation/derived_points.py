@@ -21,8 +21,8 @@ _BEHIND_LAMINA_MM = np.arange(0.0, 5.1)[:, None]
 
 def derived_points(bone: Bone, below: Bone | None) -> dict[str, np.ndarray]:
     """By code. `below` is the next bone of the column. A point that the surfaces do not give is left out."""
-    points = {code: at for code, at in bone.places_lps.items() if code != "lamina"}
-    up = bone.solid.axes[:, 2]
+    points = {code: at for code, at in (bone.places_lps | bone.pedicles_lps).items() if code != "lamina"}
+    up = bone.axes[:, 2]
     if {"MS", "MI"} <= points.keys():  # one above the other, so that their distance is a height
         aside = points["MS"] - points["MI"]
         aside = (aside - up * (aside @ up)) / 2
@@ -48,12 +48,12 @@ def solid_round_canal(bone: Bone, below: Bone | None) -> Solid:
 
 def inside_lamina_lps(bone: Bone) -> np.ndarray:
     """(n, 3) points of which some lie in bone, unless the laminae were removed or never closed."""
-    return bone.places_lps["lamina"] + _BEHIND_LAMINA_MM * bone.solid.axes[:, 1]
+    return bone.places_lps["lamina"] + _BEHIND_LAMINA_MM * bone.axes[:, 1]
 
 
 def _pedicle(bone: Bone, side: str) -> dict[str, np.ndarray]:
-    ring, up = bone.places_lps[f"{side}PED"], bone.solid.axes[:, 2]
-    axis = unit(ring - bone.places_lps[f"{side}ENT"])
+    ring, up = bone.pedicles_lps[f"{side}PED"], bone.axes[:, 2]
+    axis = unit(ring - bone.pedicles_lps[f"{side}ENT"])
     found = narrowest(bone.surface, ring, axis, up, _ALONG_PEDICLE_MM)
     centre = found[0] if found else np.full(3, np.nan)
     return {f"{side}PED": centre, f"{side}ENT": entry_of(bone.surface, centre, axis, up) if found else centre}

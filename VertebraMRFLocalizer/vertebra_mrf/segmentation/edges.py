@@ -19,7 +19,9 @@ from vertebra_mrf.segmentation.marks import marks_of
 from vertebra_mrf.segmentation.shape import Shape
 
 _DISTANCES_MM = np.arange(-6, 6.1, 0.75)
-_STIFFNESSES = (1.5, 0.6, 0.25, 0.1)
+_POWERS = _DISTANCES_MM ** np.arange(3)[:, None]
+_ROUNDS = ((1.2, 4), (0.4, 2), (0.15, 1), (0.06, 1))  # the stiffness, and every how many vertices read the image
+_REREAD_MM = 0.3
 _FREE_RISE_MM, _HELD_BACK = 0.5, 0.65
 _SHRINKAGE_MM = 0.14  # flat triangles and the membrane cut every ridge short
 _SETTINGS = NetworkSettings(components=128, hidden=(192, 128), epochs=10, batch=256, weight_decay=0.1, input_noise=0.07)
@@ -44,18 +46,29 @@ def fit_edges(image: Volume, network: Network, shape: Shape) -> tuple[np.ndarray
     Those of which it is unsure follow their neighbours, and keep to the shape that the search found.
     """
     topology, vertices, discwards = shape.model.topology, shape.vertices_lps, _discwards(shape)
-    for stiffness in _STIFFNESSES:
+    read_at_lps, edges_lps = np.full((2, *vertices.shape), np.inf)
+    weights, spreads_mm = np.zeros((2, len(vertices)))
+    for stiffness, stride in _ROUNDS:
         normals = topology.normals(vertices)
-        probabilities = softmax(network(edge_features(image, shape, vertices, normals, slice(None))))[:, :-1]
-        found = probabilities.sum(axis=1) + 1e-6
-        distances = probabilities @ _DISTANCES_MM / found
-        variances = np.maximum(probabilities @ _DISTANCES_MM**2 / found - distances**2, 0)
-        weights = image.contains(vertices) * found / (0.5 + variances)
+        # What a vertex has read holds while it stays near that place.
+        rows = stride * np.flatnonzero(_dots(vertices - read_at_lps, vertices - read_at_lps)[::stride] > _REREAD_MM**2)
+        probabilities = softmax(network(edge_features(image, shape, vertices, normals, rows)))[:, :-1]
+        found, first, second = _POWERS @ probabilities.T + [[1e-6], [0], [0]]
+        distances_mm, variances = first / found, np.maximum(second / found - (first / found) ** 2, 0)
+        read_at_lps[rows], edges_lps[rows] = vertices[rows], vertices[rows] + normals[rows] * distances_mm[:, None]
+        weights[rows] = image.contains(vertices[rows]) * found / (0.5 + variances)
+        spreads_mm[rows] = np.sqrt(variances * found + (1 - found) * _DISTANCES_MM[-1] ** 2)
+
+        wanted = normals * _dots(np.where(weights[:, None], edges_lps - vertices, 0), normals)[:, None]
         moved = vertices - shape.vertices_lps
-        moved += topology.displacement(normals * distances[:, None], normals, weights, stiffness, 0.05, moved)
-        rises_mm = (moved * discwards).sum(axis=1, keepdims=True)
-        vertices = shape.vertices_lps + moved - discwards * _HELD_BACK * np.maximum(rises_mm - _FREE_RISE_MM, 0)
-    return vertices + _SHRINKAGE_MM * normals, np.sqrt(variances * found + (1 - found) * _DISTANCES_MM[-1] ** 2)
+        moved += topology.displacement(wanted, normals, stride * weights, stiffness, 0.05, moved)
+        excess_mm = np.maximum(_dots(moved, discwards) - _FREE_RISE_MM, 0)
+        vertices = shape.vertices_lps + moved - discwards * (_HELD_BACK * excess_mm[:, None])
+    return vertices + _SHRINKAGE_MM * normals, spreads_mm
+
+
+def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", a, b)
 
 
 def _discwards(shape: Shape) -> np.ndarray:
@@ -86,11 +99,13 @@ def edge_features(
     across = unit(cross(normals, shape.pose.axes[:, 2] + 0.5 * shape.pose.axes[:, 1]))
     axes = np.stack([across * side, cross(normals, across), normals], axis=2)
     values = sample_patches(image, vertices_lps[rows], axes, _PATCH_MM)
-    values = np.arcsinh(values.clip(-200, 1500) * np.float32(1 / 250))
+    values.clip(-200, 1500, out=values)
+    values *= np.float32(1 / 250)
     mirror = np.column_stack([side, np.ones((len(side), 2))])
     blur_mm = np.linalg.norm(normals @ image.ijk_to_lps[:3, :3], axis=1)
     level = np.full(len(side), usual_index(shape.level) / 6)
-    return np.column_stack([values, own_normals * mirror, places * mirror / 20, blur_mm / 2, level]).astype(np.float32)
+    where = np.column_stack([own_normals * mirror, places * mirror / 20, blur_mm / 2, level])
+    return np.hstack([np.arcsinh(values, out=values), where], dtype=np.float32)
 
 
 def edge_targets(mask: Volume, vertices_lps: np.ndarray, normals: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ _LEAST_LEVEL = 0.97  # cosine between the line through both and the sacrum's lef
 
 def femoral_heads(image: Volume, sacrum: Bone) -> dict[str, np.ndarray]:
     """LFH and RFH, each if its centre is in view and its outline is a sphere. In `image` bone is as bright as in CT."""
-    left, _, up = sacrum.solid.axes.T
+    left, _, up = sacrum.axes.T
     scale = np.ptp(sacrum.vertices_lps @ left) / _USUAL_WIDTH_MM
     heads = {}
     for code, side in (("LFH", 1), ("RFH", -1)):

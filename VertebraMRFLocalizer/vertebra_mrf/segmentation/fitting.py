@@ -99,9 +99,11 @@ def fit_atlas(pyramid: Pyramid, appearance: AppearanceModel, axis: Fit) -> Fit |
     seed = appearance.regions[template_name(ATLAS)].shape.place(ATLAS, pose.centre_lps, pose.axes).warped_to(dens)
     if pyramid.base.contains(seed.vertices_lps).mean() < _LEAST_OF_ATLAS:
         return None
-    return fit_vertebra(
-        pyramid, appearance, Vertebra(ATLAS, (), review_reasons=axis.vertebra.review_reasons), seed, dens
-    )
+    return fit_vertebra(pyramid, appearance, _atlas_above(axis.vertebra), seed, dens)
+
+
+def _atlas_above(axis: Vertebra) -> Vertebra:
+    return Vertebra(ATLAS, (), review_reasons=axis.review_reasons)
 
 
 def pyramid_round(volume: Volume, shapes: Sequence[Shape]) -> Pyramid:
@@ -127,7 +129,7 @@ def fit_vertebrae(
         if vertebra.level != ATLAS and (fit := known.get(_start_of(vertebra))):
             fits[vertebra.level] = fit if fit.vertebra == vertebra else replace(fit, vertebra=vertebra)
             if vertebra.level == AXIS:
-                fits |= {atlas.level: atlas for atlas in earlier if atlas.level == ATLAS}
+                fits |= {f.level: replace(f, vertebra=_atlas_above(vertebra)) for f in earlier if f.level == ATLAS}
     return tuple(fits[level] for level in LEVELS if level in fits)
 
 

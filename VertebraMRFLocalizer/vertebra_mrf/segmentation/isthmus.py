@@ -3,7 +3,7 @@
 import numpy as np
 
 from vertebra_mrf.geometry.mesh import Surface
-from vertebra_mrf.geometry.sections import RAYS, area_and_centroid, crossings, radii_mm, section
+from vertebra_mrf.geometry.sections import RAYS, area_and_centroid, crossings, radii_mm, section, sections
 from vertebra_mrf.measurements.pedicles import plane_across
 
 _SOFTNESS = 0.04  # areas within this share of the least are nearly as narrow
@@ -17,8 +17,8 @@ def narrowest(
     Sections that are nearly as small share in the centre, so that it does not jump along an even stretch.
     """
     plane, areas, centres, outlines = np.array(plane_across(axis, up)), [], [], []
-    for origin in start_lps + offsets_mm[:, None] * axis:
-        segments = section(surface, origin, *plane)
+    cuts = sections(surface, start_lps, plane[0], plane[1], offsets_mm)
+    for origin, segments in zip(start_lps + offsets_mm[:, None] * axis, cuts, strict=True):
         if np.isfinite(radii := radii_mm(segments)).all():
             area, centroid = area_and_centroid(radii)
             areas.append(area)

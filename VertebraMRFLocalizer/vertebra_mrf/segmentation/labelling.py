@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from vertebra_mrf.geometry.mesh import Surface, enclosed
+from vertebra_mrf.geometry.mesh import Surface, enclosed, nearest_vertices
 from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.threads import thread_map
 
 
 def empty_labels(grid: Volume, dtype: type = np.uint8) -> Volume:
@@ -16,16 +16,22 @@ def empty_labels(grid: Volume, dtype: type = np.uint8) -> Volume:
 
 def label_map(grid: Volume, surfaces: Mapping[int, Surface]) -> Volume:
     """Rasterise surfaces into a label map. A voxel that two enclose goes to the one in which it lies deeper."""
-    labels, trees = empty_labels(grid), {label: KDTree(vertices) for label, (vertices, _) in surfaces.items()}
-    for label, (vertices, triangles) in surfaces.items():
-        box = labels.crop(vertices, 0)
-        inside = enclosed(vertices, triangles, box)
-        for rival in np.unique(box.voxels_kji[inside & (box.voxels_kji > 0)]):
-            contested = tuple(places_kji(inside & (box.voxels_kji == rival)).T)
-            points = box.to_lps(np.column_stack(contested[::-1]))
-            inside[contested] = trees[label].query(points)[0] > trees[rival].query(points)[0]
-        box.voxels_kji[inside] = label
+    labels = empty_labels(grid)
+    boxes = {label: labels.crop(vertices, 0) for label, (vertices, _) in surfaces.items()}
+    insides = thread_map(lambda label: enclosed(*surfaces[label], boxes[label]), surfaces)
+    for (label, box), inside in zip(boxes.items(), insides, strict=True):
+        contested = places_kji(inside & (box.voxels_kji > 0))
+        rivals = box.voxels_kji[tuple(contested.T)]
+        for rival in np.unique(rivals):
+            kji = contested[rivals == rival]
+            own_mm, theirs_mm = (_gaps_mm(surfaces[n][0], box.to_lps(kji[:, ::-1])) for n in (label, rival))
+            inside[tuple(kji.T)] = own_mm > theirs_mm
+        np.copyto(box.voxels_kji, label, where=inside)
     return labels
+
+
+def _gaps_mm(vertices_lps: np.ndarray, points_lps: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(vertices_lps[nearest_vertices(vertices_lps, points_lps)] - points_lps, axis=1)
 
 
 def fill_free(labels: Volume, surface: Surface, label: int) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from vertebra_mrf.anatomy.levels import region_of, usual_index
 from vertebra_mrf.anatomy.poses import pose_of
-from vertebra_mrf.geometry.mesh import Surface
 from vertebra_mrf.geometry.sections import RAYS, radii_mm, section
 from vertebra_mrf.learning.activations import softmax
 from vertebra_mrf.segmentation.ends import ATLAS, AXIS, SACRUM
@@ -62,11 +61,7 @@ class Marks:
 
 @lru_cache(64)
 def marks_of(model: ShapeModel, level: str) -> Marks:
-    vertices, landmarks = np.split(model.mean(level), [-len(model.codes)])
-    pose = pose_of(dict(zip(model.codes, landmarks, strict=True)))
-    assert pose is not None  # no shape model is trained without the corners
-    points, topology = (vertices - pose.centre_lps) @ pose.axes, model.topology
-    corners = dict(zip(model.codes, (landmarks - pose.centre_lps) @ pose.axes, strict=True))
+    (axes, points, corners), topology = _upright(model, level), model.topology
     normals, (x, y, z) = topology.normals(points), points.T
     half_depth = float(corners["PI"][1] - corners["AI"][1]) / 2
     half_width = min(np.abs(x[y < 0]).max(), _WIDEST[region_of(level)] * half_depth)
@@ -93,17 +88,22 @@ def marks_of(model: ShapeModel, level: str) -> Marks:
         gaps = (x / half_depth) ** 2 + ((y - middle[1]) / half_depth) ** 2
         places[f"M{end}"] = softmax(-np.where(plates[end], gaps / (2 * _MIDDLE**2), 1e6))
     if level == SACRUM:
-        return Marks(pose.axes, body, sides["L"], roots, plates, places, {})
+        return Marks(axes, body, sides["L"], roots, plates, places, {})
 
     lamina = (np.abs(x) < 3) & ~body & (behind > 5)
     places["lamina"] = softmax(np.where(lamina, -y, -1e6))
     lamina_y = places["lamina"] @ y
     by_joint = ~body & (np.abs(x) > 0.45 * half_width) & (y < lamina_y + 1.2 * half_depth)
     facets = {name: side & by_joint & ((behind > 0) | (level in (ATLAS, AXIS))) for name, side in sides.items()}
-    if level not in (ATLAS, AXIS):
-        canal = np.array([0, (corners["PS"][1] + lamina_y) / 2, 0.7 * corners["PS"][2] + 0.3 * corners["PI"][2]])
-        places |= _pedicles((points, topology.triangles), canal, level)
-    return Marks(pose.axes, body, sides["L"], roots, plates, places, facets)
+    return Marks(axes, body, sides["L"], roots, plates, places, facets)
+
+
+def _upright(model: ShapeModel, level: str) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    """The axes of a level's own frame, and its mean vertices and landmarks in that frame."""
+    pose = pose_of(dict(zip(model.codes, model.mean(level)[-len(model.codes) :], strict=True)))
+    assert pose is not None  # no shape model is trained without the corners
+    vertices, landmarks = np.split((model.mean(level) - pose.centre_lps) @ pose.axes, [-len(model.codes)])
+    return pose.axes, vertices, dict(zip(model.codes, landmarks, strict=True))
 
 
 def _is_off_body(aside: np.ndarray, behind: np.ndarray, height: np.ndarray, level: str) -> np.ndarray:
@@ -120,8 +120,14 @@ def _pedicle_angle_rad(level: str) -> float:
     return np.radians(np.interp(usual_index(level), known, list(_PEDICLE_ANGLES_DEG.values())))
 
 
-def _pedicles(surface: Surface, canal: np.ndarray, level: str) -> dict[str, np.ndarray]:
-    """The ring round each pedicle's narrowest place, and where its axis enters the arch. The mean is symmetric."""
+@lru_cache(64)
+def pedicles_of(model: ShapeModel, level: str) -> dict[str, np.ndarray]:
+    """As `Marks.places`: the ring round each pedicle's narrowest place, and where its axis enters the arch."""
+    if level in (ATLAS, AXIS, SACRUM):
+        return {}
+    _, vertices, corners = _upright(model, level)
+    surface, lamina_y = (vertices, model.topology.triangles), marks_of(model, level).places["lamina"] @ vertices[:, 1]
+    canal = np.array([0, (corners["PS"][1] + lamina_y) / 2, 0.7 * corners["PS"][2] + 0.3 * corners["PI"][2]])
     angle = _pedicle_angle_rad(level)
     axis, outwards = np.array([-np.sin(angle), -np.cos(angle), 0]), np.array([np.cos(angle), -np.sin(angle), 0])
     radii = radii_mm(section(surface, canal, _LEFT, _BACK))
@@ -134,9 +140,8 @@ def _pedicles(surface: Surface, canal: np.ndarray, level: str) -> dict[str, np.n
     if np.isnan(entry := entry_of(surface, centre, axis, _UP)).any():
         return {}
     places = {}
-    for side, mirror in (("L", 1), ("R", (-1, 1, 1))):
-        points = surface[0] * mirror
-        gaps_mm = np.linalg.norm(points[:, None] - outline[::2], axis=2)
-        places[f"{side}PED"] = softmax(-0.5 * (gaps_mm.T / _RING_MM) ** 2).mean(axis=0)
-        places[f"{side}ENT"] = softmax(-0.5 * (np.linalg.norm(points - entry, axis=1) / _RING_MM) ** 2)
+    for side, mirror in (("L", 1), ("R", (-1, 1, 1))):  # the mean is symmetric
+        marks = np.vstack([outline[::2], entry]) * mirror
+        weights = softmax((2 * marks @ vertices.T - (vertices**2).sum(axis=1)) / (2 * _RING_MM**2))  # Gaussians
+        places[f"{side}PED"], places[f"{side}ENT"] = weights[:-1].mean(axis=0), weights[-1]
     return places

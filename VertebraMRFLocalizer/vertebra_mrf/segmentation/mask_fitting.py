@@ -48,7 +48,7 @@ def fit_masks(labels: Volume, regions: Mapping[str, Region], progress: Progress 
     for n, specimen in enumerate(sorted(specimens, key=lambda s: np.linalg.norm(centres[s] - centres[first]))):
         progress(n / len(specimens), f"Measuring {specimen.level}")
         nearest = min(done, key=lambda s: np.linalg.norm(centres[s] - centres[specimen]), default=None)
-        starts = done[nearest].solid.axes[None] if nearest else _QUARTER_TURNS
+        starts = done[nearest].axes[None] if nearest else _QUARTER_TURNS
         if specimen.level == SACRUM:
             starts = (starts[:, None] @ _SACRAL_TILTS).reshape(-1, 3, 3)
         model = regions[template_name(specimen.level)].shape
@@ -67,7 +67,7 @@ def _are_one_body(upper: Bone, lower: Bone) -> bool:
     if len(upper.marks.plates) + len(lower.marks.plates) < 4:
         return False
     top, gap_top, gap_foot, foot = (
-        b.places_lps[code] @ upper.solid.axes[:, 2] for b in (upper, lower) for code in ("MS", "MI")
+        b.places_lps[code] @ upper.axes[:, 2] for b in (upper, lower) for code in ("MS", "MI")
     )
     depth_mm = np.linalg.norm(lower.landmarks_lps["PI"] - lower.landmarks_lps["AI"])
     return bool(gap_top - gap_foot < _NO_DISC_MM and top - foot < _ONE_BODY_SHARE * depth_mm)

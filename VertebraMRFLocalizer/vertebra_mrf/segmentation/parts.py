@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import ConvexHull
 
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.anatomy.parts import part_id
@@ -55,6 +54,8 @@ def _body(bone: Bone, grid: Volume, segment: np.ndarray) -> np.ndarray:
 
 def _disc(upper: Bone, lower: Bone) -> Surface:
     """The convex hull of the two endplates that face each other."""
+    from scipy.spatial import ConvexHull  # slow to import, and masks alone do not need it
+
     plates = [(upper, upper.marks.plates["I"]), (lower, lower.marks.plates["S"])]
     points = np.concatenate([(bone.vertices_lps - _INTO_BONE_MM * bone.normals)[plate] for bone, plate in plates])
     hull = ConvexHull(points, qhull_options="QJ")

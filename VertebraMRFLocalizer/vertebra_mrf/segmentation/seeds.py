@@ -39,18 +39,13 @@ def seed_labels(labels: Volume, fits: Sequence[Fit]) -> Volume:
     A core is where the search and the edge fit agree. The warped mean shape alone would miss the thin processes.
     """
     seeds = empty_labels(labels)
+    for distance_mm, label in ((_BACKGROUND_TO_MM, BACKGROUND_LABEL), (_BACKGROUND_FROM_MM, 0)):
+        for fit in fits:
+            np.copyto(_box(fit, seeds).voxels_kji, label, where=_within(fit, distance_mm, seeds))
     for fit in fits:
-        box, shell = _within(fit, _BACKGROUND_TO_MM, seeds)
-        box.voxels_kji[shell] = BACKGROUND_LABEL
-    for fit in fits:
-        box, near = _within(fit, _BACKGROUND_FROM_MM, seeds)
-        box.voxels_kji[near] = 0
-    seeds.voxels_kji[labels.voxels_kji > 0] = 0
-    for fit in fits:
-        label = VERSE_IDS[fit.vertebra.level]
-        box, core = _within(fit, -_INSIDE_MM, seeds)
-        core &= enclosed(fit.searched.vertices_lps, fit.triangles, box) & (_box(fit, labels).voxels_kji == label)
-        box.voxels_kji[core] = label
+        box, segments, label = _box(fit, seeds), _box(fit, labels).voxels_kji, VERSE_IDS[fit.vertebra.level]
+        core = _within(fit, -_INSIDE_MM, seeds) & enclosed(fit.searched.vertices_lps, fit.triangles, box)
+        np.copyto(box.voxels_kji, core * np.uint8(label), where=segments == label)
     return seeds
 
 
@@ -58,8 +53,6 @@ def _box(fit: Fit, grid: Volume) -> Volume:
     return grid.crop(fit.vertices_lps, _BACKGROUND_TO_MM)
 
 
-def _within(fit: Fit, distance_mm: float, grid: Volume) -> tuple[Volume, np.ndarray]:
-    """A view of the grid round a fit, and its voxels inside the surface once that has been moved outwards."""
-    box = _box(fit, grid)
-    moved = fit.vertices_lps + distance_mm * fit.seed.model.topology.normals(fit.vertices_lps)
-    return box, enclosed(moved, fit.triangles, box)
+def _within(fit: Fit, distance_mm: float, grid: Volume) -> np.ndarray:
+    """The voxels of a fit's box that lie inside its surface once that has been moved outwards."""
+    return enclosed(fit.vertices_lps + distance_mm * fit.normals, fit.triangles, _box(fit, grid))

@@ -43,11 +43,17 @@ class ShapeModel:
         """The modes as float32 (points, 3, modes)."""
         return np.ascontiguousarray(self.modes.transpose(1, 2, 0), np.float32)
 
+    @cached_property
+    def _means(self) -> np.ndarray:
+        means = self.means.astype(float)
+        means.flags.writeable = False
+        return means
+
     def knows(self, level: str) -> bool:
         return 0 <= usual_index(level) - self.first_index < len(self.means)
 
-    def mean(self, level: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return self.means[min(max(usual_index(level) - self.first_index, 0), len(self.means) - 1), rows].astype(float)
+    def mean(self, level: str) -> np.ndarray:
+        return self._means[min(max(usual_index(level) - self.first_index, 0), len(self.means) - 1)]
 
     def landmarks_on(self, level: str, vertices_lps: np.ndarray) -> dict[str, np.ndarray]:
         """The landmarks of any surface on this mesh. Each keeps its place by the vertices that are nearest to it."""
@@ -76,26 +82,29 @@ class Shape:
     coefficients: np.ndarray
     expected_axes: np.ndarray
 
-    def points(self, rows: np.ndarray | slice) -> np.ndarray:
-        """Some of its points, in the model's frame."""
-        basis = self.model.basis[rows]
+    @cached_property
+    def points(self) -> np.ndarray:
+        """Its vertices and then its landmarks, in the model's frame."""
+        basis = self.model.basis
         change = basis.reshape(3 * len(basis), len(self.coefficients)) @ self.coefficients.astype(np.float32)
-        return self.model.mean(self.level, rows) + change.reshape(-1, 3)
+        return self.model.mean(self.level) + change.reshape(-1, 3)
 
     @cached_property
     def vertices_lps(self) -> np.ndarray:
-        return self.pose.to_lps(self.points(slice(-len(self.model.codes))))
+        return self.pose.to_lps(self.points[: -len(self.model.codes)])
 
     @property
     def landmarks_lps(self) -> dict[str, np.ndarray]:
         codes = self.model.codes
-        return dict(zip(codes, self.pose.to_lps(self.points(slice(-len(codes), None))), strict=True))
+        return dict(zip(codes, self.pose.to_lps(self.points[-len(codes) :]), strict=True))
 
     def jacobian(self, rows: np.ndarray | slice, directions_lps: np.ndarray) -> np.ndarray:
         """(n, parameters): how far each parameter moves the points `rows` along (n, 3) directions."""
-        along, points = directions_lps @ self.pose.scaled_axes, self.points(rows)
+        along, points = directions_lps @ self.pose.scaled_axes, self.points[rows]
         modes = (along[:, None].astype(np.float32) @ self.model.basis[rows])[:, 0]
-        return np.column_stack([along, cross(points, along), (points * along).sum(axis=1), modes])
+        return np.hstack(
+            [along, cross(points, along), np.einsum("ij,ij->i", points, along)[:, None], modes], dtype=np.float32
+        )
 
     def improved(
         self, landmarks_lps: Mapping[str, np.ndarray], curvature: np.ndarray | float = 0, slope: np.ndarray | float = 0

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from vertebra_mrf.geometry.pyramid import Pyramid, shrink_ct
-from vertebra_mrf.geometry.sampling import sample
+from vertebra_mrf.geometry.sampling import sample_patches
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.segmentation.modes import principal_modes
 from vertebra_mrf.segmentation.shape import Shape
@@ -22,6 +22,8 @@ _STRIDES = (3, 3, 2)
 _ITERATIONS = (5, 4, 4)
 _SETTLED = 0.2  # of the step: a shape that moves less has converged
 _OFFSETS = np.arange(-3, 4)
+# Along a profile, as products: numpy is slow to reduce so short an axis.
+_SUM, _DERIVATIVE = np.ones(len(_OFFSETS), np.float32), np.gradient(np.eye(len(_OFFSETS), dtype=np.float32), axis=1)
 _MODES = 8
 _SAMPLE_WEIGHT = 0.15  # neighbouring samples err together, so each counts as less than one observation
 _OUTLIER = 2.0
@@ -38,15 +40,25 @@ class TextureModel:
 
     @cached_property
     def basis(self) -> np.ndarray:
-        """(samples, 2 + modes): brightness, contrast and the modes."""
-        return np.column_stack([np.ones(len(self.mean)), self.mean, self.modes.T]).astype(np.float32)
+        """(2 + modes, samples): brightness, contrast and the modes."""
+        return np.vstack([np.ones(len(self.mean)), self.mean, self.modes], dtype=np.float32)
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        return self.spread.astype(np.float32) ** -2
 
 
 def texture_pyramid(volume: Volume, points_lps: np.ndarray) -> Pyramid:
     """The scan round (n, 3) points. Its base, at 1 mm, is for the edge fit; above it, fat and lung look alike."""
-    pyramid = Pyramid(shrink_ct(volume, 1.0, points_lps, _REACH_MM), lambda hu: np.sqrt(hu.clip(0, 900) + 50))
+    pyramid = Pyramid(shrink_ct(volume, 1.0, points_lps, _REACH_MM), _tone)
     pyramid.prepare(STEPS_MM)
     return pyramid
+
+
+def _tone(values_hu: np.ndarray) -> np.ndarray:
+    toned = values_hu.clip(0, 900)
+    toned += 50
+    return np.sqrt(toned, out=toned)
 
 
 def texture_of(
@@ -57,11 +69,11 @@ def texture_of(
     (samples,) values of zero mean and unit variance, and which of them lie in the scan.
     """
     rows = slice(None, None, _STRIDES[resolution])
-    points = vertices_lps[rows, None] + normals[rows, None] * (STEPS_MM[resolution] * _OFFSETS[:, None])
-    values = sample(pyramid.at(STEPS_MM[resolution]), points, outside=np.nan).ravel()
+    level, offsets_mm = pyramid.at(STEPS_MM[resolution]), STEPS_MM[resolution] * _OFFSETS[:, None]
+    values = sample_patches(level, vertices_lps[rows], normals[rows, :, None], offsets_mm, outside=np.nan).ravel()
     seen = ~np.isnan(values)
-    if seen.any():
-        values = (values - values[seen].mean()) / max(values[seen].std(), 1e-3)
+    if len(shown := values[seen]):
+        values = (values - shown.mean()) / max(shown.std(), 1e-3)
     return np.where(seen, values, 0), seen
 
 
@@ -99,27 +111,27 @@ def _descend(
 
     Samples that the model cannot explain, such as metal or contrast agent, lose their weight.
     """
-    rows = slice(0, len(shape.vertices_lps), _STRIDES[resolution])
-    basis, precision = model.basis, model.spread.astype(np.float32) ** -2
-    prior = np.diag(np.r_[1e-3, 1e-3, np.ones(len(model.modes))])
+    rows, step_mm = slice(0, len(shape.vertices_lps), _STRIDES[resolution]), STEPS_MM[resolution]
+    basis, precision = model.basis, model.precision
+    prior = np.diag(np.r_[1e-3, 1e-3, np.ones(len(model.modes))]).astype(np.float32)
+    profiles = (len(precision) // len(_OFFSETS), len(_OFFSETS))
     for _ in range(_ITERATIONS[resolution]):
         normals = shape.model.topology.normals(shape.vertices_lps)
         values, seen = texture_of(pyramid, resolution, shape.vertices_lps, normals)
         weights = _SAMPLE_WEIGHT * precision * seen
-        expected = basis @ np.linalg.solve(basis.T * weights @ basis + prior, basis.T @ (weights * values))
-        residual = (expected - values).astype(np.float32)
-        error = float(np.mean(residual[seen] ** 2)) if seen.any() else 1.0
-        weights = weights / (1 + residual**2 * precision / _OUTLIER**2)
+        expected = np.linalg.solve(basis * weights @ basis.T + prior, basis @ (weights * values)) @ basis
+        residual = expected - values
+        error = float(residual * seen @ residual / np.count_nonzero(seen)) if seen.any() else 1.0
+        weights /= 1 + residual**2 * precision / _OUTLIER**2
 
-        profiles = (len(values) // len(_OFFSETS), len(_OFFSETS))
-        gradient = np.gradient(expected.reshape(profiles), STEPS_MM[resolution], axis=1)
+        gradient = expected.reshape(profiles) @ (_DERIVATIVE / step_mm)
         pull = gradient * weights.reshape(profiles)
         jacobian = shape.jacobian(rows, normals[rows])
-        coupling = jacobian.T @ (pull[:, None] @ basis.reshape(*profiles, -1))[:, 0]
-        curvature = jacobian.T * (pull * gradient).sum(axis=1) @ jacobian
-        curvature -= coupling @ np.linalg.solve(basis.T * weights @ basis + prior, coupling.T)
-        slope = jacobian.T @ (pull * residual.reshape(profiles)).sum(axis=1)
+        coupling = jacobian.T @ ((basis.reshape(-1, *profiles) * pull) @ _SUM).T
+        curvature = jacobian.T * ((pull * gradient) @ _SUM) @ jacobian
+        curvature = curvature - coupling @ np.linalg.solve(basis * weights @ basis.T + prior, coupling.T)
+        slope = jacobian.T @ ((pull * residual.reshape(profiles)) @ _SUM)
         before_lps, shape = shape.vertices_lps, shape.improved(landmarks_lps, curvature, slope)
-        if np.sqrt(3 * np.mean((shape.vertices_lps - before_lps) ** 2)) < _SETTLED * STEPS_MM[resolution]:
+        if np.sqrt(3 * np.mean((shape.vertices_lps - before_lps) ** 2)) < _SETTLED * step_mm:
             break
     return shape, error

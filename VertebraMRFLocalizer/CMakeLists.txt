@@ -176,6 +176,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/dataset.py
   vertebra_mrf/files/descriptions.py
   vertebra_mrf/files/dicom.py
+  vertebra_mrf/files/dicom_fields.py
   vertebra_mrf/files/dicom_folders.py
   vertebra_mrf/files/dicom_frames.py
   vertebra_mrf/files/dicom_grid.py

@@ -15,6 +15,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.geometry.frames import unit
 from vertebra_mrf.geometry.sampling import sample_patches
 from vertebra_mrf.geometry.volume import AIR_HU, Volume, from_matvec
+from vertebra_mrf.threads import even_slices
 
 ACROSS_MM = (-100.0, 100.0)
 DEPTH_MM = (-50.0, 90.0)
@@ -23,6 +24,7 @@ DEPTH_MM = (-50.0, 90.0)
 _BEYOND_MM = 45.0  # the dens above C2's body, and the top of the sacrum
 _LINE_SIGMA_MM = 7.0
 _AXES_SIGMA_MM = 22.0  # planes that turned faster would cross each other within the ribs
+_CHUNK_POINTS = 1 << 16
 _PAD_MM = _BEYOND_MM + 4 * _AXES_SIGMA_MM
 
 
@@ -74,9 +76,9 @@ class Column:
         offsets = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
         centres_lps, axes = self._at(zs)
         if nearest:
-            values = np.array(
-                [_nearest(volume, c + offsets @ a[:, :2].T) for c, a in zip(centres_lps, axes, strict=True)]
-            )
+            parts = even_slices(len(zs), max(1, _CHUNK_POINTS // len(offsets)))
+            planes = (centres_lps[part, None] + offsets @ axes[part, :, :2].swapaxes(1, 2) for part in parts)
+            values = np.concatenate([_nearest(volume, points_lps) for points_lps in planes])
         else:
             values = sample_patches(volume, centres_lps, axes[..., :2], offsets, outside=AIR_HU)
         grid = from_matvec(np.diag(steps_mm), np.array([xs[0], ys[0], zs[0]]))
@@ -128,5 +130,5 @@ def _smoothed(rows: np.ndarray, sigma_mm: float) -> np.ndarray:
 
 
 def _nearest(labels: Volume, points_lps: np.ndarray) -> np.ndarray:
-    kji = labels.to_ijk(points_lps).T[::-1]
+    kji = np.moveaxis(labels.to_ijk(points_lps), -1, 0)[::-1]
     return ndimage.map_coordinates(labels.voxels_kji, kji, order=0, mode="grid-constant")

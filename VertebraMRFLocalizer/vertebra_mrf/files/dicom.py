@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.dicom_fields import Known
 from vertebra_mrf.files.dicom_folders import group_folders
 from vertebra_mrf.files.dicom_frames import File, Frame, first_bytes, is_dicomdir, looks_like_dicom, read_dicom_header
 from vertebra_mrf.files.dicom_grid import assemble
@@ -72,7 +73,7 @@ def _files_below(folder: Path) -> list[Path]:
 
 
 def _look_at(files: Iterable[File]) -> _Found:
-    found = _Found()
+    found, known = _Found(), Known()
     for file in sorted(files, key=str):
         if not looks_like_dicom(file):
             if _SLICE_NAME.fullmatch(file.name) and not is_dicomdir(file) and _is_lost(file):
@@ -80,7 +81,7 @@ def _look_at(files: Iterable[File]) -> _Found:
             continue
         header = None
         try:
-            header = read_dicom_header(file)
+            header = read_dicom_header(file, known)
         except InputError:
             found.broken_slices.append(file)
         if header:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.dicom_fields import Known
 from vertebra_mrf.files.dicom_frames import Frame, Header, looks_like_dicom, read_dicom_header
 from vertebra_mrf.files.dicom_stacks import MIN_SLICES, Stack, complete_each_other, cover_the_same_ground, stacks_of
 
@@ -58,10 +59,11 @@ def _files(folder: Path) -> list[Path]:
 
 def _headers(paths: Iterable[Path]) -> Iterable[Header | None]:
     """None for each file that cannot be read."""
+    known = Known()
     for path in paths:
         try:
             if looks_like_dicom(path):
-                yield read_dicom_header(path)
+                yield read_dicom_header(path, known)
         except (OSError, InputError):
             yield None
 

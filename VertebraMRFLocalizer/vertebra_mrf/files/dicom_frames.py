@@ -1,6 +1,7 @@
 """The images in DICOM files, from their headers alone."""
 
 import io
+import math
 import struct
 import warnings
 import zlib
@@ -13,13 +14,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from vertebra_mrf.errors import InputError
+from vertebra_mrf.files.dicom_fields import Fields, Known
 from vertebra_mrf.files.limits import truncated
 from vertebra_mrf.files.zips import Member
-from vertebra_mrf.geometry.frames import unit
+from vertebra_mrf.geometry.frames import cross, unit
 
 File: TypeAlias = Path | Member
 
-PIXEL_DATA = 0x7FE00010
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 
 _CT_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("2", "2.1", "2.2")]
@@ -29,6 +30,17 @@ _CAPTURE_CLASSES = "1.2.840.10008.5.1.4.1.1.7"  # screenshots, and some converte
 _OVERLAY_MODALITIES = ("SEG", "RTDOSE", "RTIMAGE")
 _NO_AGENT = ("", "no", "none", "non", "nil", "n/a", "0", "native", "without", "no contrast")
 _DEFLATED = "1.2.840.10008.1.2.1.99"
+
+
+@dataclass(frozen=True)
+class PlainPixels:
+    """Where a file's grey values lie as a bare (frames, rows, columns) array. An `is_negative` one shows 0 as white."""
+
+    offset: int
+    shape: tuple[int, int, int]
+    dtype: str
+    unused_bits: int
+    is_negative: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +72,7 @@ class Frame:
     tube_voltage_kv: float | None
     thickness_mm: float | None
     names_contrast: bool
+    plain: PlainPixels | None = None
 
     @property
     def is_slice(self) -> bool:
@@ -97,25 +110,28 @@ def first_bytes(file: File) -> bytes:
         return stream.read(132)
 
 
-def read_dicom_header(file: File) -> Header | None:
+def read_dicom_header(file: File, known: Known | None = None) -> Header | None:
     """Read a file's header, without its pixels.
 
     None if it is too damaged to tell what it is. A CT or MR slice whose header is damaged is refused.
+    Pass one `known` for all the files of a folder.
     """
     is_slice = False
     try:
         with as_damage(file), warnings.catch_warnings(action="ignore"):  # pydicom's remarks on odd values quote them
-            dataset = read_dataset(file, defer_size=1024)
-            sop_class = str(dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID"))
+            whole, known = read_dataset(file, defer_size=1024), {} if known is None else known
+            dataset, meta = Fields(whole, known), Fields(whole.file_meta, known)
+            sop_class = str(meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID"))
             is_slice = sop_class in _CT_CLASSES + _MR_CLASSES
             is_image = dataset.get("Rows") and dataset.get("Columns")
-            if not is_image and (is_slice or not len(dataset)):
+            if not is_image and (is_slice or not len(whole)):
                 raise EOFError  # pydicom gives up without an error when a file ends early
             name = str(dataset.get("PatientName") or "").replace("^", " ").casefold().split()
             patient = " ".join([*(str(dataset.get(key) or "") for key in ("PatientID", "PatientBirthDate")), *name])
             owner = patient.strip(), str(dataset.get("StudyInstanceUID") or "")
             is_overlay = sop_class.startswith(_OVERLAY_CLASSES) or dataset.get("Modality") in _OVERLAY_MODALITIES
-            return Header(*owner, _frames_of(file, dataset, *owner) if is_image and not is_overlay else ())
+            is_deflated = meta.get("TransferSyntaxUID") == _DEFLATED
+            return Header(*owner, _frames_of(file, dataset, is_deflated, *owner) if is_image and not is_overlay else ())
     except InputError:
         if is_slice:
             raise
@@ -145,11 +161,13 @@ def as_damage(file: File) -> Iterator[None]:
         raise truncated(f"'{file}'") from None
 
 
-def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[Frame, ...]:
+def _frames_of(file: File, dataset: Fields, is_deflated: bool, patient: str, study_uid: str) -> tuple[Frame, ...]:
     own_groups = dataset.get("PerFrameFunctionalGroupsSequence") or [{}]
     shared = (dataset.get("SharedFunctionalGroupsSequence") or [{}])[0]
     count = int(dataset.get("NumberOfFrames") or 1) or 1
-    is_complete = _is_complete(file, dataset, count)
+    shape = count, int(dataset.get("Rows")), int(dataset.get("Columns"))
+    is_complete = _is_complete(file, dataset, shape, is_deflated)
+    plain = _plain_pixels(dataset, shape) if is_complete and not is_deflated else None
     agent = str(dataset.get("ContrastBolusAgent") or "").strip().casefold()
     names_contrast = agent not in _NO_AGENT or bool(dataset.get("ContrastBolusAgentSequence"))
     if count != len(own_groups):
@@ -171,7 +189,7 @@ def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[
         axes = unit(np.array(cosines or (1, 0, 0, 0, 1, 0), dtype=float).reshape(2, 3))
         steps_lps = axes * np.array(spacing_ji or (1, 1), dtype=float).reshape(2, 1)[::-1]
         position_lps = np.array(position or (np.nan,) * 3, dtype=float).reshape(3)
-        placed = cosines and spacing_ji and np.isfinite([*steps_lps, position_lps]).all() and np.cross(*steps_lps).any()
+        placed = cosines and spacing_ji and np.isfinite([*steps_lps, position_lps]).all() and cross(*steps_lps).any()
         image_type = value("CTImageFrameTypeSequence", "FrameType", dataset.get("ImageType")) or ()
         kernel = value("CTReconstructionSequence", "ConvolutionKernel")
         acquisition = value("FrameContentSequence", "FrameAcquisitionNumber", dataset.get("AcquisitionNumber"))
@@ -190,7 +208,7 @@ def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[
             is_scout="LOCALIZER" in image_type,
             is_colour=not str(dataset.get("PhotometricInterpretation") or "MONO").startswith("MONO"),
             is_complete=is_complete,
-            shape_ji=(int(dataset.Rows), int(dataset.Columns)),
+            shape_ji=shape[1:],
             position_lps=position_lps if placed else None,
             steps_lps=steps_lps,
             rescale=(
@@ -200,6 +218,7 @@ def _frames_of(file: File, dataset: Any, patient: str, study_uid: str) -> tuple[
             tube_voltage_kv=positive("CTXRayDetailsSequence", "KVP"),
             thickness_mm=positive("PixelMeasuresSequence", "SliceThickness"),
             names_contrast=names_contrast,
+            plain=plain,
         )
 
     return tuple(frame(index, own) for index, own in enumerate(own_groups))
@@ -210,14 +229,23 @@ def _number(value: Any) -> str:
     return str(int(value)) if isinstance(value, int) else "0"
 
 
-def _is_complete(file: File, dataset: Any, frames: int) -> bool:
+def _is_complete(file: File, dataset: Fields, shape: tuple[int, int, int], is_deflated: bool) -> bool:
     """Whether the pixels that the header promises are there."""
-    pixels = next((element for element in dataset.values() if element.tag == PIXEL_DATA), None)  # without loading them
-    if pixels is None:
+    if (pixels := dataset.element("PixelData")) is None:
         return False
     if pixels.length == _UNDEFINED_LENGTH:
         return True  # compressed: pydicom keeps the element only if it finds its end
-    needed = frames * dataset.Rows * dataset.Columns * dataset.get("BitsAllocated", 16) // 8
+    needed = math.prod(shape) * dataset.get("BitsAllocated", 16) // 8
     size = file.stat().st_size if isinstance(file, Path) else file.size
-    is_deflated = dataset.file_meta.get("TransferSyntaxUID") == _DEFLATED
     return needed <= pixels.length and (is_deflated or pixels.value_tell + needed <= size)
+
+
+def _plain_pixels(dataset: Fields, shape: tuple[int, int, int]) -> PlainPixels | None:
+    """None if they need decoding. Plain pixels are plain, whatever syntax the file names."""
+    pixels, kind = dataset.element("PixelData"), dataset.get("PhotometricInterpretation") or "MONO"
+    bits, stored, signed = map(dataset.get, ("BitsAllocated", "BitsStored", "PixelRepresentation"))
+    is_grey = str(kind).startswith("MONO") and dataset.get("SamplesPerPixel") == 1
+    is_bare = pixels.length != _UNDEFINED_LENGTH and pixels.is_little_endian
+    if not (is_grey and is_bare and bits in (8, 16, 32) and stored in range(1, bits + 1) and signed in (0, 1)):
+        return None
+    return PlainPixels(pixels.value_tell, shape, f"<{'ui'[signed]}{bits // 8}", bits - stored, kind != "MONOCHROME2")

@@ -1,4 +1,4 @@
-"""The values of DICOM frames. pydicom reads every file, and GDCM, in SimpleITK, decodes what is compressed."""
+"""The values of DICOM frames. GDCM, in SimpleITK, decodes those that are not a bare array of grey values."""
 
 import io
 import tempfile
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.dicom_frames import PIXEL_DATA, File, Frame, as_damage, read_dataset
+from vertebra_mrf.files.dicom_frames import File, Frame, as_damage, read_dataset
 from vertebra_mrf.files.itk import read_header, read_voxels
 from vertebra_mrf.files.limits import check_size, no_temporary_room, truncated
 from vertebra_mrf.threads import thread_map
@@ -22,7 +22,8 @@ _LAYOUT = (
     *("SamplesPerPixel", "PhotometricInterpretation", "PlanarConfiguration", "NumberOfFrames", "Rows", "Columns"),
     *("BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation"),
 )
-_PALETTE = slice(0x00281100, 0x00281300)
+_NEVER_GUESSED = ("SamplesPerPixel", "BitsAllocated", "BitsStored", "PixelRepresentation")
+_PALETTE, _PIXEL_DATA = slice(0x00281100, 0x00281300), 0x7FE00010
 _COMPARED_TOGETHER = 32
 
 
@@ -72,16 +73,19 @@ def are_copies(pairs: Sequence[tuple[Frame, Frame]]) -> bool:
 
 def _stored_values(frame: Frame) -> np.ndarray:
     """Every frame of a frame's file. Only a radiograph is inverted for MONOCHROME1: a slice's values are units."""
+    has_units = not frame.is_colour and (frame.is_slice or frame.modality == "CT")
+    if (plain := frame.plain) and (has_units or not plain.is_negative):
+        values = np.ndarray(plain.shape, plain.dtype, frame.file.read_bytes(), plain.offset)
+        return values << plain.unused_bits >> plain.unused_bits if plain.unused_bits else values  # of an overlay
     dataset = read_dataset(frame.file)
-    if not frame.is_colour and (frame.is_slice or frame.modality == "CT"):
+    if has_units:
         dataset.PhotometricInterpretation = "MONOCHROME2"
-    if not dataset[PIXEL_DATA].is_undefined_length and dataset.file_meta.get("TransferSyntaxUID") != _BIG_ENDIAN:
-        dataset.file_meta.TransferSyntaxUID = _EXPLICIT  # plain pixels are plain, whatever the file says
-    if dataset[PIXEL_DATA].is_undefined_length or dataset.get("PhotometricInterpretation") != "MONOCHROME2":
-        return _decoded_by_gdcm(dataset, frame.file)
-    values = dataset.pixel_array.reshape(-1, *frame.shape_ji)
-    unused_bits = 8 * values.itemsize - dataset.BitsStored
-    return values << unused_bits >> unused_bits if unused_bits > 0 else values  # they may hold an overlay
+    if not dataset[_PIXEL_DATA].is_undefined_length:
+        if any(dataset.get(keyword) is None for keyword in _NEVER_GUESSED):
+            raise truncated(f"'{frame.file}'")
+        if dataset.file_meta.get("TransferSyntaxUID") != _BIG_ENDIAN:
+            dataset.file_meta.TransferSyntaxUID = _EXPLICIT
+    return _decoded_by_gdcm(dataset, frame.file)
 
 
 def _decoded_by_gdcm(dataset: Any, file: File) -> np.ndarray:
@@ -109,7 +113,7 @@ def _bare_file(dataset: Any) -> bytes:
     meta.TransferSyntaxUID = syntax = dataset.file_meta.TransferSyntaxUID
     bare = FileDataset("", {}, bytes(128), meta, is_implicit_VR=False, is_little_endian=syntax != _BIG_ENDIAN)
     bare.SOPClassUID, bare.SOPInstanceUID = meta.MediaStorageSOPClassUID, meta.MediaStorageSOPInstanceUID
-    for element in (*(dataset[key] for key in _LAYOUT if key in dataset), *dataset[_PALETTE], dataset[PIXEL_DATA]):
+    for element in (*(dataset[key] for key in _LAYOUT if key in dataset), *dataset[_PALETTE], dataset[_PIXEL_DATA]):
         bare.add(element)
     buffer = io.BytesIO()
     bare.save_as(buffer)

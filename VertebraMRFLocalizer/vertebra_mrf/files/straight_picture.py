@@ -107,8 +107,9 @@ def _section(
         edge = _edge(ids)
         pixels[edge] = palette[ids[edge]]
     inside = np.zeros_like(pixels[..., 0], bool)
-    for region in regions:
-        middle, reach = plane.to_ijk(column.to_straight(region.centre_lps))[2], region.radii_mm.max() / pixel_mm + 2
+    middles = plane.to_ijk(column.to_straight(np.reshape([region.centre_lps for region in regions], (-1, 3))))[:, 2]
+    for region, middle in zip(regions, middles, strict=True):
+        reach = region.radii_mm.max() / pixel_mm + 2
         low, high = np.clip([middle - reach, middle + reach], 0, len(inside)).astype(int)
         ijk = np.indices((*plane.size_ijk[:2], high - low)).T + np.array([0, 0, low])
         local = (column.to_lps(plane.to_lps(ijk)) - region.centre_lps) @ region.axes / region.radii_mm

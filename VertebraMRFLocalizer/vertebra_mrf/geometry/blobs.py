@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.geometry.volume import Volume, places_kji
 
 _STEP_MM = 2.5
 
@@ -28,7 +28,7 @@ def thinned(labels: Volume, step_mm: float) -> Volume:
 def blobs_of(labels: Volume) -> dict[int, Blob]:
     """By label, without the background."""
     coarse = thinned(labels, _STEP_MM)
-    places = np.nonzero(coarse.voxels_kji)
+    places = tuple(places_kji(coarse.voxels_kji != 0).T)
     ids, points_lps = coarse.voxels_kji[places].astype(np.intp), coarse.to_lps(np.column_stack(places[::-1]))
     counts = np.bincount(ids)
     sums = np.column_stack([np.bincount(ids, column) for column in (*points_lps.T, (points_lps**2).sum(axis=1))])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vertebra_mrf.geometry.frames import cross
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.geometry.volume import Volume, places_kji
 
 Surface = tuple[np.ndarray, np.ndarray]
 """Vertices in LPS, and triangles."""
@@ -28,7 +28,7 @@ def isosurface(volume: Volume, level: float) -> tuple[np.ndarray, np.ndarray]:
     inside, cells = values > level, np.array(values.shape) - 1
     quads, crossings = [], []
     for axis, step in enumerate(np.eye(3, dtype=int)):
-        low = np.argwhere(np.diff(inside, axis=axis))
+        low = places_kji(np.diff(inside, axis=axis))
         u, v = np.roll(step, 1), np.roll(step, 2)
         low = low[((low - u - v >= 0) & (low < cells)).all(axis=1)]
         before, after = values[tuple(low.T)], values[tuple((low + step).T)]

@@ -140,6 +140,18 @@ class Volume:
         return replace(self, voxels_kji=voxels, ijk_to_lps=ijk_to_lps, nifti_header=None, dicom_images=())
 
 
+def places_kji(chosen: np.ndarray) -> np.ndarray:
+    """`np.argwhere`, which is many times slower in three dimensions than in one."""
+    return np.column_stack(np.unravel_index(np.flatnonzero(chosen), chosen.shape))
+
+
+def filled_box(voxels_kji: np.ndarray) -> tuple[slice, ...]:
+    """The smallest box round the voxels that are above 0, or else the first voxel."""
+    from_above = voxels_kji.max(axis=0)
+    used = map(np.flatnonzero, (voxels_kji.max(axis=(1, 2)), from_above.max(axis=1), from_above.max(axis=0)))
+    return tuple(slice(own[0], own[-1] + 1) if len(own) else slice(0, 1) for own in used)
+
+
 def box_corners(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """(8, 3) corners of an axis-aligned box."""
     return np.array(list(product(*zip(low, high, strict=True))), dtype=float)

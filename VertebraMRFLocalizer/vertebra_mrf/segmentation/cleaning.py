@@ -7,9 +7,9 @@ from scipy import ndimage
 
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.geometry.mesh import nearest_vertices
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.geometry.volume import Volume, filled_box, places_kji
 from vertebra_mrf.segmentation.bones import Bone, neighbours_of
-from vertebra_mrf.segmentation.labelling import fill_free, label_map, places_kji
+from vertebra_mrf.segmentation.labelling import fill_free, label_map
 
 _SMALLEST_PIECE_MM3, _SMALLEST_RIM_MM3 = 30.0, 600.0
 _LONGEST_BRIDGE_MM = 12.0
@@ -72,18 +72,12 @@ def _free_disc(labels: Volume, upper: Bone, lower: Bone) -> None:
 
 def _loops(inside: np.ndarray) -> int:
     """The tunnels through some voxels less their cavities, from their pieces and Euler's number."""
-    inside = inside[_filled_box(inside)]
+    inside = inside[filled_box(inside)]
     cells = [(np.pad(inside, 1), -1)]
     for first, second in _FACES:
         cells += [(own[first] | own[second], -sign) for own, sign in cells]
     euler = sum(sign * np.count_nonzero(own) for own, sign in cells)
     return ndimage.label(inside, np.ones((3, 3, 3)))[1] - euler
-
-
-def _filled_box(inside: np.ndarray) -> tuple[slice, ...]:
-    from_above = inside.any(axis=0)
-    used = map(np.flatnonzero, (inside.any(axis=(1, 2)), from_above.any(axis=1), from_above.any(axis=0)))
-    return tuple(slice(own[0], own[-1] + 1) if len(own) else slice(1) for own in used)
 
 
 def _depths(bone: Bone, points_lps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from vertebra_mrf.geometry.mesh import Surface, enclosed, nearest_vertices
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.geometry.volume import Volume, places_kji
 from vertebra_mrf.threads import thread_map
 
 
@@ -38,11 +38,6 @@ def fill_free(labels: Volume, surface: Surface, label: int) -> None:
     """Give a label to the voxels in a surface that have none yet."""
     box = labels.crop(surface[0], 0)
     box.voxels_kji[enclosed(*surface, box) & (box.voxels_kji == 0)] = label
-
-
-def places_kji(chosen: np.ndarray) -> np.ndarray:
-    """`np.argwhere`, which is many times slower in three dimensions than in one."""
-    return np.column_stack(np.unravel_index(np.flatnonzero(chosen), chosen.shape))
 
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.levels import LEVELS, STEP_RATES, VERSE_IDS
 from vertebra_mrf.anatomy.parts import SACRUM_LEVEL
 from vertebra_mrf.geometry.blobs import Blob, blobs_of, thinned
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.geometry.volume import Volume, places_kji
 
 _STEP_MM = 2.0
 _SMALLEST_ML = 0.5
@@ -66,11 +66,12 @@ def _adjoin(column: list[str], blobs: Mapping[str, Blob], touching: set[frozense
 
 
 def _touching(ids: np.ndarray) -> set[frozenset[int]]:
-    pairs = set()
-    for axis in range(3):
-        rows = np.moveaxis(ids, axis, 0)
-        meet = (rows[1:] != rows[:-1]) & (np.minimum(rows[1:], rows[:-1]) > 0)
-        pairs |= set(zip(rows[1:][meet].tolist(), rows[:-1][meet].tolist(), strict=True))
+    pairs, kji = set(), places_kji(ids > 0)
+    own = ids[tuple(kji.T)]
+    for step in np.eye(3, dtype=int):
+        next_door = ids[tuple(np.minimum(kji + step, np.array(ids.shape) - 1).T)]
+        meet = (next_door != own) & (next_door > 0)
+        pairs |= set(zip(own[meet].tolist(), next_door[meet].tolist(), strict=True))
     return set(map(frozenset, pairs))
 
 

@@ -11,7 +11,8 @@ from vertebra_mrf.geometry.frames import axes_from
 from vertebra_mrf.geometry.mesh import isosurface
 from vertebra_mrf.geometry.shrinking import shrink
 from vertebra_mrf.geometry.topology import Topology
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.geometry.volume import Volume, filled_box
+from vertebra_mrf.threads import thread_map
 
 _POINTS, _SACRUM_POINTS = 2500, 7000
 _MARGIN_MM = 12.0
@@ -37,12 +38,8 @@ class Specimen:
 
 def specimens_of(labels: Volume, scan: int, rng: np.random.Generator) -> list[Specimen]:
     """The vertebrae of a label map with VerSe's ids, without those of which the scan shows too little."""
-    boxes = ndimage.find_objects(labels.voxels_kji.astype(np.uint8), max(VERSE_IDS.values()))
-    masks = {
-        level: smooth_mask(labels, level, labels.to_lps(np.array([(s.start, s.stop - 1) for s in box[::-1]]).T))
-        for level in LEVELS
-        if (box := boxes[VERSE_IDS[level] - 1])
-    }
+    boxes = _boxes_lps(labels)
+    masks = dict(zip(boxes, thread_map(lambda level: smooth_mask(labels, level, boxes[level]), boxes), strict=True))
     volumes_mm3 = {level: (mask.voxels_kji > 0.5).sum() * mask.spacing_mm.prod() for level, mask in masks.items()}
     # A process whose body lies beyond the scan is cut over little of its surface, so it goes by its size.
     least_mm3 = max(_MIN_VOLUME_MM3, _LEAST_OF_MEDIAN * np.median(list(volumes_mm3.values()) or 0))
@@ -62,6 +59,17 @@ def specimens_of(labels: Volume, scan: int, rng: np.random.Generator) -> list[Sp
             axes = axes_from(np.array([1.0, 0, 0]), up)
             specimens.append(Specimen(scan, level, masks[level], vertices[chosen], normals, axes, cut_share))
     return specimens
+
+
+def _boxes_lps(labels: Volume) -> dict[str, np.ndarray]:
+    """By level, the first and the last corner of its voxels."""
+    filled = labels.voxels_kji[box := filled_box(labels.voxels_kji)]
+    spans = ndimage.find_objects(filled.astype(np.uint8), max(VERSE_IDS.values()))
+    return {
+        level: labels.to_lps((np.array([(s.start, s.stop - 1) for s in own]).T + [s.start for s in box])[:, ::-1])
+        for level in LEVELS
+        if (own := spans[VERSE_IDS[level] - 1])
+    }
 
 
 def smooth_mask(labels: Volume, level: str, around_lps: np.ndarray) -> Volume:

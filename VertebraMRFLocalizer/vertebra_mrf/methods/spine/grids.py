@@ -4,7 +4,7 @@ import numpy as np
 
 from vertebra_mrf.geometry.pyramid import Pyramid, shrink_ct
 from vertebra_mrf.geometry.sampling import resample_box
-from vertebra_mrf.geometry.volume import AIR_HU, Volume, box_corners
+from vertebra_mrf.geometry.volume import AIR_HU, Volume, box_corners, filled_box
 
 FINE_MM, MEDIUM_MM, COARSE_MM = 1.0, 2.0, 4.0
 _FINE_MARGIN_MM = 30
@@ -34,9 +34,8 @@ def fine_volume(volume: Volume, points_lps: np.ndarray) -> Volume:
 
 def search_grid(coarse: Volume, axes: np.ndarray) -> tuple[Volume, np.ndarray]:
     """An isotropic grid along `axes` round all tissue, and the flat indices of voxels that could be a body's centre."""
-    tissue = coarse.voxels_kji > _TISSUE_HU
-    used = [np.flatnonzero(tissue.any(axis=others)) for others in ((0, 1), (0, 2), (1, 2))]
-    low, high = (np.array([indices[end] if len(indices) else 0 for indices in used]) for end in (0, -1))
+    box = filled_box(coarse.voxels_kji > _TISSUE_HU)[::-1]
+    low, high = np.array([(span.start, span.stop - 1) for span in box]).T
     corners_mm = coarse.to_lps(box_corners(low, high)) @ np.linalg.inv(axes).T
     low_mm, high_mm = corners_mm.min(axis=0), corners_mm.max(axis=0)
     grid = resample_box(coarse, np.zeros(3), axes, low_mm, high_mm, COARSE_MM, outside=AIR_HU)

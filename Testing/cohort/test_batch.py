@@ -17,9 +17,9 @@ from vertebra_mrf.files.markups import read_landmarks, write_landmarks
 
 DYING_WORKER = """
 import os, runpy, sys
-from vertebra_mrf.cohort import local
-process = local.process
-local.process = lambda job: os._exit(9) if job.name.startswith("a/") else process(job)
+from vertebra_mrf.cohort import work
+process = work.process
+work.process = lambda job: os._exit(9) if job.name.startswith("a/") else process(job)
 runpy.run_path(sys.argv.pop(1), run_name="__main__")
 """
 

@@ -16,14 +16,14 @@ from vertebra_mrf.anatomy.levels import LEVELS, VERSE_IDS
 from vertebra_mrf.anatomy.parts import LEVELS_BY_ID, segment_colour, segment_name
 from vertebra_mrf.anatomy.segment_names import mask_id_of
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.geometry.volume import Volume, apply_affine, from_matvec
+from vertebra_mrf.geometry.volume import Volume, apply_affine, filled_box, from_matvec
 from vertebra_mrf.segmentation.results import Segmentation, SegmentedVertebra
 from vertebra_mrf.segmentation.terminology import terminology_entry
 from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.meshes import clippedToGrid, surfaceOf
 from VertebraMRFLocalizerLib.scene.nodes import Node, addNode, hide, nodesOf, volumeOf
 from VertebraMRFLocalizerLib.scene.volumes import FLIP, isWarped, parentToWorld
-from VertebraMRFLocalizerLib.worker.masks import Mask, Masks, boxOf, checksumOf
+from VertebraMRFLocalizerLib.worker.masks import Mask, Masks, checksumOf
 
 SEGMENTATION = "segmentation"
 PARTS = "parts"
@@ -158,7 +158,7 @@ def _voxelsOf(image: Any) -> np.ndarray:
 
 def _relabelled(layer: Any, labels: dict[int, int]) -> Any:
     """The box of a layer that holds anything, with `labels` in place of its values, and 0 for any other."""
-    box, matrix = boxOf(voxels := _voxelsOf(layer)), vtk.vtkMatrix4x4()
+    box, matrix = filled_box(voxels := _voxelsOf(layer)), vtk.vtkMatrix4x4()
     lookup = np.zeros(1 << 16, np.uint8)
     lookup[list(labels)] = list(labels.values())
     layer.GetImageToWorldMatrix(matrix)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_mrf.geometry.volume import Volume, from_matvec
+from vertebra_mrf.geometry.volume import Volume, filled_box, from_matvec
 from vertebra_mrf.segmentation.results import SegmentedVertebra
 
 
@@ -37,19 +37,12 @@ class Masks:
 
 
 def masksOf(labels: Volume, masks: Sequence[Mask]) -> Masks:
-    box = boxOf(labels.voxels_kji)
+    box = filled_box(labels.voxels_kji)
     corner_ijk = np.array([side.start for side in box[::-1]])
     cut = Volume(np.ascontiguousarray(labels.voxels_kji[box]), labels.ijk_to_lps @ from_matvec(np.eye(3), corner_ijk))
     return Masks(cut, corner_ijk, labels.size_ijk, tuple(masks))
 
 
-def boxOf(labels_kji: np.ndarray) -> tuple[slice, ...]:
-    """The slices that hold every label; one voxel if there is none."""
-    plane = labels_kji.max(axis=0)
-    used = map(np.flatnonzero, (labels_kji.max(axis=(1, 2)), plane.max(axis=1), plane.max(axis=0)))
-    return tuple(slice(int(at[0]), int(at[-1]) + 1) if len(at) else slice(0, 1) for at in used)
-
-
 def checksumOf(labels_kji: np.ndarray) -> int:
     """The same however much empty margin there is, which saving a scene may change."""
-    return zlib.crc32(np.ascontiguousarray(labels_kji[boxOf(labels_kji)]).data)
+    return zlib.crc32(np.ascontiguousarray(labels_kji[filled_box(labels_kji)]).data)

@@ -7,7 +7,6 @@ from collections.abc import Generator, Sequence
 from functools import partial
 
 from vertebra_mrf.cohort.records import Job, Record
-from vertebra_mrf.cohort.work import process
 from vertebra_mrf.progress import Progress
 from vertebra_mrf.workers.process import POLL_S, Worker, WorkerError
 
@@ -61,4 +60,6 @@ def run_locally(jobs: Sequence[Job], count: int, python: str) -> Outcomes:
 
 
 def _process(job: Job, progress: Progress) -> Record:
+    from vertebra_mrf.cohort.work import process  # only the workers should wait for it
+
     return process(job)

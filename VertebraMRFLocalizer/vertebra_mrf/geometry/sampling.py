@@ -35,7 +35,7 @@ def sample_patches(
 
     def fill(start: tuple[int, int]) -> None:
         row, column = slice(start[0], start[0] + rows), slice(start[1], start[1] + _CHUNK_POINTS)
-        ijk = (maps[:, row] @ homogeneous[:, column]).reshape(3, -1)
+        ijk = (maps[:, row].reshape(-1, len(homogeneous)) @ homogeneous[:, column]).reshape(3, -1)
         target = values[row, column]
         target[...] = _interpolate(flat, volume.voxels_kji.shape[::-1], ijk, outside).reshape(target.shape)
 
@@ -70,16 +70,18 @@ def resample_box(
 
 def _interpolate(flat: np.ndarray, size_ijk: tuple[int, ...], ijk: np.ndarray, outside: float | None) -> np.ndarray:
     last = np.array(size_ijk, np.float32)[:, None] - 1
-    beyond = None if outside is None else ((ijk < -0.5) | (ijk > last + 0.5)).any(axis=0)
-    ijk.clip(np.float32(0), last * np.float32(1 - 2e-7), out=ijk)  # so that the next voxel always exists
+    top, beyond = last * np.float32(1 - 2e-7), None  # so that the next voxel always exists
+    if not (ijk.min() >= 0 and (ijk.max(axis=1, keepdims=True) <= top).all()):
+        beyond = None if outside is None else ((ijk < -0.5) | (ijk > last + 0.5)).any(axis=0)
+        ijk.clip(np.float32(0), top, out=ijk)
     base = np.floor(ijk)
     ijk -= base
-    i, j, k = base.astype(np.int32)
+    i, j, k = base.astype(np.int32 if len(flat) < 2**31 else np.intp)
     k *= size_ijk[1]
     k += j
+    k *= size_ijk[0]
+    k += i
     index = k.astype(np.intp)
-    index *= size_ijk[0]
-    index += i
     strides = (1, size_ijk[0], size_ijk[0] * size_ijk[1])
     di, dj, dk = ((0, stride * (size > 1)) for stride, size in zip(strides, size_ijk, strict=True))
     corners = np.empty((8, len(index)), flat.dtype)

@@ -149,7 +149,7 @@ def filled_box(voxels_kji: np.ndarray) -> tuple[slice, ...]:
     """The smallest box round the voxels that are above 0, or else the first voxel."""
     from_above = voxels_kji.max(axis=0)
     used = map(np.flatnonzero, (voxels_kji.max(axis=(1, 2)), from_above.max(axis=1), from_above.max(axis=0)))
-    return tuple(slice(own[0], own[-1] + 1) if len(own) else slice(0, 1) for own in used)
+    return tuple(slice(int(own[0]), int(own[-1]) + 1) if len(own) else slice(0, 1) for own in used)
 
 
 def box_corners(low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -145,10 +145,22 @@ class SparseModel:
 
     def _pair_costs(self, target: Target, edges: list[Compatibility]) -> list[np.ndarray]:
         """For each edge, the cost of every pair of candidates. That of a pruned pair is infinite."""
-        measured = self._measured(target, edges)
         *shares, offset_share = self._shares()
-        costs = [np.zeros_like(pairs.length_sigmas) for pairs in measured]
-        worse = [np.zeros(table.shape, bool) for table in costs]
+        costs = {e: np.zeros([len(target.candidates[code].points_lps) for code in e.codes], np.float32) for e in edges}
+        # norm() makes the only value of a table 0, and most of the default preset's tables have only one.
+        if rivalled := [edge for edge in edges if costs[edge].size > 1 or self.reading.one_median]:
+            self._add_normalised([costs[edge] for edge in rivalled], target, rivalled, shares)
+        for edge in edges if offset_share else ():
+            starts, ends = (target.candidates[code].points_lps for code in edge.codes)
+            scores = edge.geometry.offset.squared_scores(ends - target.expected_offset(*edge.codes), starts)
+            costs[edge] += offset_share * qualities.deviation_costs(scores)
+        return list(costs.values())
+
+    def _add_normalised(
+        self, costs: list[np.ndarray], target: Target, edges: list[Compatibility], shares: list[float]
+    ) -> None:
+        """Add the terms of eqs. 4.2 and 4.4 to each edge's table, and prune it."""
+        measured, worse = self._measured(target, edges), [np.zeros(table.shape, bool) for table in costs]
         for term, share in zip(_TERMS, shares, strict=True):
             if term not in measured[0].misfits:
                 continue
@@ -160,13 +172,8 @@ class SparseModel:
                 ranked = [pairs.length_sigmas for pairs in measured] if term == "length" else misfits
                 worse = list(map(np.logical_or, worse, self._by_median(qualities.worse_than_median, ranked)))
         for edge, pairs, table, pruned in zip(edges, measured, costs, worse, strict=True):
-            if offset_share:
-                starts, ends = (target.candidates[code].points_lps for code in edge.codes)
-                scores = edge.geometry.offset.squared_scores(ends - target.expected_offset(*edge.codes), starts)
-                table += offset_share * qualities.deviation_costs(scores)
-            if not target.pinned.issuperset(edge.codes):
+            if self.settings.prune and not target.pinned.issuperset(edge.codes):
                 table[pruned & (pairs.length_sigmas >= self.reading.spared_sigmas)] = np.inf
-        return costs
 
     def _measured(self, target: Target, edges: list[Compatibility]) -> list[_Pairs]:
         volume = blurred(target.volume, self.reading.gradient_sigma_mm)

@@ -1,6 +1,6 @@
 """Segments, parts and findings, which follow the landmarks; seeds for other tools."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from vertebra_mrf.anatomy.landmarks import Localization
@@ -54,7 +54,7 @@ class Analysing(LogicBase):
     update = blocking(updateJob)
 
     def fitAheadJob(self, volumeNode: Node, landmarks: Localization) -> Job[None]:
-        """Let the worker fit landmarks that are still on their way into the scene. `updateJob` then finds that done."""
+        """Let the worker start on landmarks that are still on their way into the scene. `updateJob` finds that done."""
         return Job(Order(FitAhead(self._modelPath(), landmarks), scanOf(volumeNode)), lambda nothing: None, volumeNode)
 
     def measureSegmentationJob(self, volumeNode: Node, masksNode: Node, *, overwrite: bool = False) -> Job[list[Node]]:
@@ -66,13 +66,13 @@ class Analysing(LogicBase):
         task = Analyse(self._modelPath(), None, _masksOf(masksNode))
         protectEdits(volumeNode, overwrite)
 
-        def finish(done: Analysis) -> Steps:
+        def finish(done: Analysis) -> list[Node]:
             if not done.landmarks.vertebrae:
                 raise InputError(
                     _("'{name}' shows no vertebra well enough to measure.").format(name=masksNode.GetName())
                 )
             protectEdits(volumeNode, overwrite and self.getLocalization(volumeNode) == before)
-            yield from results.writingLocalization(volumeNode, done.landmarks)
+            results.writeLocalization(volumeNode, done.landmarks)
             for own in {self.getSegmentation(volumeNode), self.getParts(volumeNode)} - {None, masksNode}:
                 hide(own)
             findings.writeFindings(volumeNode, done.findings, self._begun(volumeNode), masksNode)
@@ -89,7 +89,7 @@ class Analysing(LogicBase):
         def finish(done: Any) -> Steps:
             found, shapes, masks = done
             _requireVertebrae(shapes)
-            yield from self._adopting(volumeNode, found)
+            self._adopt(volumeNode, found)
             seeds.removeShapes(volumeNode)
             for seed in shapes:
                 seeds.addShapes(volumeNode, seed)
@@ -150,7 +150,7 @@ class Analysing(LogicBase):
             made = {SEGMENTATION: done.segments, PARTS: done.parts}
             if must:
                 _requireVertebrae([mask for kind in added for mask in getattr(made[kind], "masks", ())])
-                yield from self._adopting(volumeNode, done.landmarks)
+                self._adopt(volumeNode, done.landmarks)
             for kind, masks in made.items():
                 if masks is not None and masks.masks and kind in added:
                     segments.addSegments(volumeNode, kind, masks)
@@ -167,10 +167,10 @@ class Analysing(LogicBase):
     def _measuredMasks(self, volumeNode: Node) -> GivenMasks | None:
         return (node := findings.measuredMasks(volumeNode)) and _masksOf(node)
 
-    def _adopting(self, volumeNode: Node, found: Localization) -> Iterator[None]:
+    def _adopt(self, volumeNode: Node, found: Localization) -> None:
         """The landmarks of a scan that was localised on the way."""
         if not self.getLocalization(volumeNode).points_lps:
-            yield from results.writingLocalization(volumeNode, found)
+            results.writeLocalization(volumeNode, found)
 
 
 def _measurementsOf(done: Analysis) -> "Measurements":

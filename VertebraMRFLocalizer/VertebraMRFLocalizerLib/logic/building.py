@@ -75,7 +75,7 @@ class Building(LogicBase):
         def finish(case: Any) -> Steps:
             volumeNode = addVolume(case[0], name)
             _remember(volumeNode, folder, name)
-            yield from results.writingLocalization(volumeNode, case[1])
+            results.writeLocalization(volumeNode, case[1])
             return volumeNode
 
         return Job(Order(OpenCase(fullPath(folder), name)), finish)

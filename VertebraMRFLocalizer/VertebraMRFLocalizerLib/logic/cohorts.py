@@ -49,7 +49,7 @@ class Cohorts(Reporting, Reviewing):
         def finish(opened: Any) -> Steps:
             volumeNode = addVolume(opened[0], scan.stem.replace("/", " "), boneWindow=views.BONE_WINDOW_HU)
             yield False
-            yield from results.writingLocalization(volumeNode, opened[1])
+            results.writeLocalization(volumeNode, opened[1])
             volumeNode.SetAttribute(_PLACE, json.dumps([fullPath(output), scan.stem]))
             volumeNode.SetAttribute(_SAVED, findings.basisOf(self._begun(volumeNode)))
             return volumeNode

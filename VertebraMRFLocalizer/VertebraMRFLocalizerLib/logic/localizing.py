@@ -49,7 +49,7 @@ class Localizing(LogicBase):
             protectEdits(volumeNode, overwrite and self.getLocalization(volumeNode) == before)
             onFound(found)
             yield True
-            yield from results.writingLocalization(volumeNode, found)
+            results.writeLocalization(volumeNode, found)
             return self.getLandmarkNodes(volumeNode)
 
         return Job(order, finish, volumeNode)
@@ -85,11 +85,11 @@ class Localizing(LogicBase):
         else:
             task = Check(Localization(landmarks.readPointList(volumeNode, source)), f"'{source.GetName()}'")
 
-        def finish(localization: Localization) -> Steps:
+        def finish(localization: Localization) -> list[Node]:
             if not localization.points_lps:
                 raise InputError(_("{name} has no placed points; choose other landmarks.").format(name=task.source))
             protectEdits(volumeNode, overwrite and self.getLocalization(volumeNode) == before)
-            yield from results.writingLocalization(volumeNode, localization)
+            results.writeLocalization(volumeNode, localization)
             return self.getLandmarkNodes(volumeNode)
 
         return Job(Order(task, scan), finish, volumeNode)

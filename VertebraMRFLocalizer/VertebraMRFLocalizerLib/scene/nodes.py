@@ -1,6 +1,7 @@
 """The nodes that belong to a volume: making, finding, grouping and removing them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,17 @@ def addNode(className: str, title: str, volumeNode: Node, kind: str, folder: str
         parent = hierarchy.GetItemChildWithName(parent, name) or hierarchy.CreateFolderItem(parent, name)
     hierarchy.SetItemParent(_itemOf(node), parent)
     return node
+
+
+@contextmanager
+def asOneChange() -> Iterator[None]:
+    """The views and lists then catch up once, which takes half as long as after each of a spine's nodes."""
+    scene = slicer.mrmlScene
+    scene.StartState(scene.BatchProcessState)
+    try:
+        yield
+    finally:
+        scene.EndState(scene.BatchProcessState)
 
 
 def nodesOf(volumeNode: Node, kind: str) -> list[Node]:

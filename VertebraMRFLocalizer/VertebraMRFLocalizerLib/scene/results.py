@@ -1,8 +1,6 @@
 """A scan's whole result in the scene: its vertebrae, its notes, and what the MRF saw."""
 
 import json
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -13,7 +11,7 @@ from vertebra_mrf.anatomy.counts import Count
 from vertebra_mrf.anatomy.landmarks import Localization, MatchStages, Vertebra
 from VertebraMRFLocalizerLib.scene.findings import forgetMasks
 from VertebraMRFLocalizerLib.scene.landmarks import addVertebra, fromLocal, landmarkNodes, readVertebra, toLocal
-from VertebraMRFLocalizerLib.scene.nodes import Node, removeNodes
+from VertebraMRFLocalizerLib.scene.nodes import Node, asOneChange, removeNodes
 
 _NOTES = "VertebraMRF.notes"
 _COUNT = "VertebraMRF.count"
@@ -33,23 +31,16 @@ def readLocalization(volumeNode: Node) -> Localization:
 
 def writeLocalization(volumeNode: Node, localization: Localization) -> list[Node]:
     """Replace the volume's landmarks."""
-    deque(writingLocalization(volumeNode, localization), 0)
+    with asOneChange():
+        removeNodes(landmarkNodes(volumeNode))
+        _writeNotes(volumeNode, localization.notes, localization.count)
+        volumeNode.RemoveAttribute(_EDITED)
+        forgetMasks(volumeNode)
+        for n, vertebra in enumerate(localization.vertebrae):
+            node = addVertebra(volumeNode, _stored(vertebra))
+            for stages in localization.stages[n : n + 1]:  # a file has none
+                writeStages(node, stages)
     return landmarkNodes(volumeNode)
-
-
-def writingLocalization(volumeNode: Node, localization: Localization) -> Iterator[None]:
-    """The same in steps, between which the window can answer."""
-    for node in landmarkNodes(volumeNode):
-        removeNodes([node])
-        yield
-    _writeNotes(volumeNode, localization.notes, localization.count)
-    volumeNode.RemoveAttribute(_EDITED)
-    forgetMasks(volumeNode)
-    for n, vertebra in enumerate(localization.vertebrae):
-        node = addVertebra(volumeNode, _stored(vertebra))
-        for stages in localization.stages[n : n + 1]:  # a file has none
-            writeStages(node, stages)
-        yield
 
 
 def dismiss(node: Node, kinds: list[str]) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vertebra_mrf.anatomy.landmarks import Landmark, Localization, as_point
+from vertebra_mrf.anatomy.landmarks import Landmark, Localization, Point, Vertebra, as_point
 from vertebra_mrf.anatomy.parts import part_of
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress, part
@@ -77,7 +77,7 @@ class FitAhead:
 
     def run(self, volume: Volume, progress: Progress) -> None:
         if _canBeFitted(volume, self.landmarks):
-            _fitted(volume, self.landmarks, self.model, progress)
+            Analyse(self.model, self.landmarks, segments=True).run(volume, progress)
 
 
 @dataclass(frozen=True)
@@ -101,13 +101,23 @@ def _canBeFitted(volume: Volume, landmarks: Localization) -> bool:
 
 
 def _rounded(landmarks: Localization) -> Localization:
-    """A fit is kept only for the very same points, and a scene's transforms change their last digits."""
+    """Work is kept only for the very same landmarks, and a scene changes their last digits."""
+
+    def at(point_lps: Point | None) -> Point | None:
+        return point_lps and as_point(np.round(point_lps, 5))
 
     def point(mark: Landmark) -> Landmark:
-        return replace(mark, position_lps=mark.position_lps and as_point(np.round(mark.position_lps, 5)))
+        return replace(
+            mark, position_lps=at(mark.position_lps), confidence=mark.confidence and round(mark.confidence, 3)
+        )
 
-    vertebrae = (replace(vertebra, landmarks=tuple(map(point, vertebra.landmarks))) for vertebra in landmarks.vertebrae)
-    return replace(landmarks, vertebrae=tuple(vertebrae))
+    def vertebra(own: Vertebra) -> Vertebra:
+        shares = {name: round(getattr(own, name), 3) for name in ("confidence", "level_confidence")}
+        return replace(
+            own, landmarks=tuple(map(point, own.landmarks)), pose_centre_lps=at(own.pose_centre_lps), **shares
+        )
+
+    return replace(landmarks, vertebrae=tuple(map(vertebra, landmarks.vertebrae)))
 
 
 def _localized(volume: Volume, model: str | None, progress: Progress) -> tuple[Localization, Progress]:

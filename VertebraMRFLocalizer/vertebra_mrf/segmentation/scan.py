@@ -58,6 +58,8 @@ class FittedScan:
 
     def updated(self, localization: Localization, progress: Progress = silent) -> "FittedScan":
         """For corrected landmarks. A vertebra whose name and learned points are as they were keeps its surface."""
+        if (localization, localization.count) == (self.localization, self.localization.count):
+            return self
         fits = fit_vertebrae(self.volume, self.appearance, localization.vertebrae, progress, self.fits)
         return replace(self, localization=localization, fits=fits)
 

@@ -55,6 +55,10 @@ class Skeleton:
         return {level: canal for level, canal in canals.items() if np.isfinite(canal.radii_mm).all()}
 
     def measurements(self) -> Measurements:
+        return self._measurements
+
+    @cached_property
+    def _measurements(self) -> Measurements:
         vertebrae = tuple(
             replace(v, review_reasons=doubts_about_values((*v.review_reasons, *self.doubts.get(v.level, ()))))
             for v in self.points.vertebrae

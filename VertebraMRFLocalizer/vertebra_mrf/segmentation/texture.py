@@ -23,7 +23,8 @@ _ITERATIONS = (5, 4, 4)
 _SETTLED = 0.2  # of the step: a shape that moves less has converged
 _OFFSETS = np.arange(-3, 4)
 # Along a profile, as products: numpy is slow to reduce so short an axis.
-_SUM, _DERIVATIVE = np.ones(len(_OFFSETS), np.float32), np.gradient(np.eye(len(_OFFSETS), dtype=np.float32), axis=1)
+_SUM = np.ones(len(_OFFSETS), np.float32)
+_DERIVATIVE = np.asarray(np.gradient(np.diag(_SUM), axis=1))
 _MODES = 8
 _SAMPLE_WEIGHT = 0.15  # neighbouring samples err together, so each counts as less than one observation
 _OUTLIER = 2.0

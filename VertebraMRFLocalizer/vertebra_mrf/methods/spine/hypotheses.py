@@ -103,10 +103,11 @@ def propose(
         return {(row, column): (*own[n], places_mm[n][1:]) for n, row in enumerate(rows)}
 
     fields = dict(ChainMap(*thread_map(searched, np.flatnonzero(free.any(axis=0)).tolist())))
+    floor = matcher.model.settings.min_posterior
     peaks = [
         (row, column, point_lps)
-        for (row, column), field in fields.items()
-        for point_lps in boxes[row].pose.to_lps(_peaks(*field, matcher.model.settings.min_posterior))
+        for (row, column), (points_mm, posteriors, known_mm) in fields.items()
+        for point_lps in boxes[row].pose.to_lps(_peaks(points_mm, posteriors, known_mm, floor))
     ]
     if peaks:
         found = _distinct(found + settled(starts_at(*map(np.array, zip(*peaks, strict=True)))), poses)

@@ -1,6 +1,6 @@
 """Each command against the time that it takes just to read the scan, every interface at three sizes, and two peers.
 
-Needs the `benchmark` extra. Slicer's logic is timed inside Slicer, by Testing/desktop/timings.py.
+Needs the `benchmark` and `slicer-test` extras. Clicks are timed inside Slicer, by Testing/desktop/timings.py.
 """
 
 import argparse
@@ -14,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from interfaces import Inputs, command_times, function_times, logic_times
+from timing import FLOOR, TOOL, in_process
 
 import vertebra_mrf
 from vertebra_mrf.files.dataset import read_case, read_dataset
@@ -25,21 +27,7 @@ sys.path.insert(0, str(HERE.parent))  # for `support`
 from support.scan_files import write_dicom_series  # noqa: E402
 
 DATA = Path(os.environ["VERTEBRA_MRF_DATA"])
-TOOL = ("-m", "vertebra_mrf")
-FLOOR = """
-import os, sys, scipy.ndimage, SimpleITK as sitk
-path = sys.argv[1]
-sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(path) if os.path.isdir(path) else path)
-"""
-# The parent of a timed process is small, as a child's peak memory starts from its parent's.
-TIMER = """
-import os, subprocess, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6)
-sys.exit(bool(status))
-"""
-BATCH_SCANS = 12
+BATCH_SCANS = 24
 SIZES = {
     "small": ("hcc-015", None),
     "usual": ("qin-lung-0013", (512, 512, 250)),
@@ -62,23 +50,6 @@ def clinical_scan(size, case="lidc-0001"):
     noisy = sitk.GetImageFromArray(voxels)
     noisy.CopyInformation(fine)
     return noisy
-
-
-def in_process(*command):
-    """Wall seconds, processor seconds and peak gigabytes, without any setting for the matrix library."""
-    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
-    timer = [sys.executable, "-c", TIMER, sys.executable, *map(str, command)]
-    printed = subprocess.run(timer, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return np.array(printed.split(), float)
-
-
-def timed(work, repeats):
-    runs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        runs.append(time.perf_counter() - start)
-    return float(np.median(runs))
 
 
 def compressed_copy(series, folder):
@@ -108,8 +79,8 @@ def ratios(folder, repeats):
     }
     print("| Command | Floor | Time | Times the floor | Processor time | Peak memory |\n" + "|---" * 6 + "|")
     for name, command in commands.items():
-        runs = [(in_process("-c", FLOOR, command[1]), in_process(*TOOL, *command)) for _ in range(repeats)]
-        (floor, _, _), (wall, processor, peak) = np.median(runs, axis=0)
+        runs = [(in_process("-c", FLOOR, command[1]), in_process(*TOOL, *command)) for _ in range(repeats + 1)]
+        (floor, _, _), (wall, processor, peak) = np.median(runs[1:], axis=0)
         print(
             f"| {name} | {floor:.2f} s | {wall:.2f} s | {wall / floor:.2f} | {processor:.1f} s | {peak:.2f} GB |",
             flush=True,
@@ -117,69 +88,10 @@ def ratios(folder, repeats):
     (scans := folder / "scans").mkdir()
     for n in range(BATCH_SCANS):
         shutil.copy(scan, scans / f"{n}.nii.gz")
-    wall, _, peak = in_process(*TOOL, "batch", scans, "-o", folder / "results")
+    wall, _, peak = in_process(*TOOL, "batch", scans, "--segment", "-o", folder / "results")
     each = wall * os.cpu_count() / BATCH_SCANS
-    name = f"`batch`, for each of {BATCH_SCANS} scans and each core"
+    name = f"`batch --segment`, for each of {BATCH_SCANS} scans and each core"
     print(f"| {name} | {floor:.2f} s | {each:.2f} s | {each / floor:.2f} | | {peak:.2f} GB |")
-
-
-def command_times(scan, folder, repeats):
-    points, mask = folder / "points.mrk.json", folder / "mask.seg.nrrd"
-    commands = {
-        "`localize`": ("localize", scan, "-o", points),
-        "`localize --report --picture`": (
-            "localize",
-            scan,
-            "-o",
-            points,
-            "--report",
-            folder / "r.json",
-            "--picture",
-            folder / "p.png",
-        ),
-        "`segment`": ("segment", scan, "-o", mask),
-        "`segment --parts --points --meshes`": (
-            "segment",
-            scan,
-            "--parts",
-            folder / "parts.nii.gz",
-            "--points",
-            folder / "all.mrk.json",
-            "--meshes",
-            folder / "meshes",
-        ),
-        "`measure CT`": ("measure", scan),
-        "`measure MASK`": ("measure", mask),
-        "`measure LANDMARKS`": ("measure", points),
-        "`rename MASK`": ("rename", mask, "L1=T12", "-o", folder / "renamed.seg.nrrd", "--overwrite"),
-        "`slice`": ("slice", scan, "--level", "L1", "-o", folder / "slice.nii.gz"),
-        "`straighten`": ("straighten", scan, "-o", folder / "straight.nii.gz"),
-    }
-    yield "The floor", np.median([in_process("-c", FLOOR, scan)[0] for _ in range(repeats)])
-    for name, command in commands.items():
-        yield name, np.median([in_process(*TOOL, *command)[0] for _ in range(repeats)])
-
-
-def function_times(scan, folder, repeats):
-    ct = vertebra_mrf.read_volume(scan)
-    found = vertebra_mrf.localize(ct)
-    masks, l1 = vertebra_mrf.segment(ct, found), next(v for v in found.vertebrae if v.level == "L1")
-    functions = {
-        "read_volume": lambda: vertebra_mrf.read_volume(scan),
-        "localize": lambda: vertebra_mrf.localize(ct),
-        "localize(near_lps=…)": lambda: vertebra_mrf.localize(ct, near_lps=l1.centre_lps),
-        "refit": lambda: vertebra_mrf.refit(ct, l1),
-        "segment(ct, landmarks)": lambda: vertebra_mrf.segment(ct, found),
-        "make_seeds(ct, landmarks)": lambda: vertebra_mrf.make_seeds(ct, found),
-        "measure(landmarks, ct)": lambda: vertebra_mrf.measure(found, ct),
-        "measure(mask)": lambda: vertebra_mrf.measure(masks.labels),
-        "rename_levels(mask)": lambda: vertebra_mrf.rename_levels(masks.labels, {"L1": "T12"}),
-        "axial_slice": lambda: vertebra_mrf.axial_slice(ct, "L1", found),
-        "straighten": lambda: vertebra_mrf.straighten(ct, found),
-        "save(masks)": lambda: masks.save(folder / "saved.seg.nrrd"),
-    }
-    for name, work in functions.items():
-        yield f"Python `{name}`", timed(work, repeats)
 
 
 def sizes(folder, repeats):
@@ -189,9 +101,12 @@ def sizes(folder, repeats):
         scan = DATA / f"{case}.nii.gz"
         if size:
             sitk.WriteImage(clinical_scan(size, case), scan := own / "ct.nii.gz")
-        for times in (command_times, function_times):
-            for work, seconds in times(scan, own, 1 if name == "tenfold" else repeats):
+        inputs = Inputs(scan, own).prepared()
+        for times in (command_times, function_times, logic_times):
+            for work, seconds in times(inputs, repeats):
+                print(f"{name}: {work}: {seconds:.2f} s", file=sys.stderr)
                 table.setdefault(work, []).append(f"{seconds:.2f} s")
+        shutil.rmtree(own)
     print(f"| Work | {' | '.join(SIZES)} |\n" + "|---" * 4 + "|")
     print(*(f"| {work} | {' | '.join(cells)} |" for work, cells in table.items()), sep="\n")
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from vertebra_mrf.cli.common import add_shared_arguments
+from vertebra_mrf.cli.starting import model_meanwhile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from vertebra_mrf.api.reslicing import axial_slice
+    from vertebra_mrf.anatomy.levels import parse_level
     from vertebra_mrf.files.axial_slices import check_slice_name, encode_slice
+    from vertebra_mrf.files.images import read_volume
     from vertebra_mrf.files.ownership import check_outputs, write_outputs
     from vertebra_mrf.files.report import check_report_name
 
@@ -25,7 +27,13 @@ def run(arguments: argparse.Namespace) -> int:
         check_slice_name(arguments.output)
     if arguments.report:
         check_report_name(arguments.report)
-    found = axial_slice(arguments.image, arguments.level, arguments.landmarks, arguments.model, series=arguments.series)
+    level = parse_level(arguments.level)
+    with model_meanwhile(arguments.model, "api.reslicing") as model:
+        volume = read_volume(arguments.image, series=arguments.series)
+
+    from vertebra_mrf.api.reslicing import axial_slice
+
+    found = axial_slice(volume, level, arguments.landmarks, model.result())
     write_outputs({path: encode_slice(path, found) for path in paths}, "replace" if arguments.overwrite else "refuse")
     print(f"{found.level}: slice {found.index} along {'ijk'[found.axis]}, counted from 0, at z = {found.z_mm:.1f} mm")
     if found.dicom_file:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from vertebra_mrf.cli.common import add_shared_arguments, print_result
+from vertebra_mrf.cli.starting import model_meanwhile
 from vertebra_mrf.errors import InputError
 
 _VOLUMES, _PICTURES = (".nii.gz", ".nii", ".nrrd", ".mha"), (".png", ".jpg", ".jpeg")
@@ -17,11 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from vertebra_mrf.api.reslicing import located, straighten
-    from vertebra_mrf.files.images import encode_volume, suffix_of
+    from vertebra_mrf.files.images import encode_volume, read_volume, suffix_of
     from vertebra_mrf.files.markups import check_landmarks_name, encode_landmarks
     from vertebra_mrf.files.ownership import Output, check_outputs, write_outputs
-    from vertebra_mrf.files.straight_picture import straight_picture
 
     path = Path(arguments.output)
     if not (suffix := suffix_of(path, _VOLUMES + _PICTURES)):
@@ -30,7 +29,13 @@ def run(arguments: argparse.Namespace) -> int:
         check_landmarks_name(arguments.points)
     inputs = filter(None, (arguments.image, arguments.landmarks))
     check_outputs(filter(None, (path, arguments.points)), inputs, overwrite=arguments.overwrite)
-    volume, localization = located(arguments.image, arguments.landmarks, arguments.model, arguments.series)
+    with model_meanwhile(arguments.model, "api.reslicing") as model:
+        volume = read_volume(arguments.image, series=arguments.series)
+
+    from vertebra_mrf.api.reslicing import located, straighten
+    from vertebra_mrf.files.straight_picture import straight_picture
+
+    volume, localization = located(volume, arguments.landmarks, model.result(), None)
     outputs = {path: straight_picture(volume, localization).encoded(path)} if suffix in _PICTURES else {}
     if suffix in _VOLUMES or arguments.points:
         image, points = straighten(volume, localization, step_mm=arguments.step)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.inflating import inflated, is_zipped
+from vertebra_mrf.files.inflating import GZIP_BITS, inflated, is_zipped
 from vertebra_mrf.files.limits import (
     MAX_DEFLATE_RATIO,
     check_geometry,
@@ -101,10 +101,10 @@ def encode_nifti(volume: Volume, *, zipped: bool, comment: str = "") -> bytes:
         image.header.extensions.append(_nibabel().nifti1.Nifti1Extension("comment", comment.encode()))
     if not zipped:
         return image.to_bytes()
-    buffer = io.BytesIO()
-    with gzip.GzipFile("", "wb", 6, buffer, mtime=0) as stream:
-        image.to_stream(stream)
-    return buffer.getvalue()
+    # Higher levels take four times as long and save 2% of a CT. A label map is all runs.
+    strategy = zlib.Z_RLE if volume.voxels_kji.dtype.kind == "u" else zlib.Z_DEFAULT_STRATEGY
+    packer = zlib.compressobj(1, wbits=GZIP_BITS, strategy=strategy)
+    return packer.compress(image.to_bytes()) + packer.flush()
 
 
 def _sibling(path: Path, stem: str, suffixes: tuple[str, str]) -> Path:

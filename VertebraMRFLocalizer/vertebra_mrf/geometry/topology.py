@@ -9,7 +9,7 @@ import numpy as np
 from vertebra_mrf.geometry.frames import cross, unit
 
 _SOLVER_STEPS = 30
-_SOLVER_TOLERANCE = 0.01
+_SOLVER_TOLERANCE = 0.03
 
 
 class Topology:

@@ -111,7 +111,7 @@ def function_times(inputs, repeats):
         "read_dataset": lambda: api.read_dataset(inputs.dataset),
         "write_landmarks": lambda: api.write_landmarks(folder / "found.mrk.json", found),
         "read_landmarks": lambda: api.read_landmarks(folder / "found.mrk.json"),
-        "rename": lambda: api.rename(found, found.vertebrae.index(l1), "T12"),
+        "rename": lambda: api.rename(found, found.vertebrae.index(l1), "T13"),
         "solve": lambda: api.solve(chain),
     }
     functions = {name for name in api.__all__ if inspect.isfunction(getattr(api, name))}
@@ -186,7 +186,7 @@ def _analyse(logic, ct, inputs):
         getattr(logic, f"get{name}")(ct)
     for name in ("NamedVertebrae", "OutdatedLevels", "Parts", "SeedSegments", "Segmentation"):
         getattr(logic, f"get{name}")(ct)
-    logic.getDerivedPoints(node), logic.getStages(node), logic.renameVertebra(node, "L2"), logic.getOtherNumbering(ct)
+    logic.getDerivedPoints(node), logic.getStages(node), logic.renameVertebra(node, "T13"), logic.getOtherNumbering(ct)
     logic.takeOtherNumbering(ct), logic.deleteVertebra(node, overwrite=True)
     logic.measureSegmentation(ct, masks, overwrite=True)
 

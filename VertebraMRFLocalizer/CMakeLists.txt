@@ -174,6 +174,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_mrf/files/case_facts.py
   vertebra_mrf/files/centroids.py
   vertebra_mrf/files/dataset.py
+  vertebra_mrf/files/deflating.py
   vertebra_mrf/files/descriptions.py
   vertebra_mrf/files/dicom.py
   vertebra_mrf/files/dicom_fields.py

@@ -143,3 +143,13 @@ def test_a_start_imports_only_what_it_needs(code, unwanted):
 
 def test_the_bundled_model_is_small():
     assert BUNDLED_PATH.stat().st_size < 15_000_000
+
+
+def test_a_process_that_starts_on_nifti_inflates_ahead_and_can_still_read_dicom(one_vertebra, tmp_path):
+    scan = one_vertebra / "a.nii.gz"
+    script = "import sys; from vertebra_mrf.cli.main import main; status = main(); import pydicom; sys.exit(status)"
+    (cut := tmp_path / "cut.nii.gz").write_bytes(scan.read_bytes()[:-5])
+    for path, status in ((scan, 0), (cut, 2)):
+        command = [sys.executable, "-c", script, "localize", path, "-o", tmp_path / "a.mrk.json"]
+        done = subprocess.run(command, cwd=BUNDLED_PATH.parents[2], capture_output=True, text=True, check=False)
+        assert (done.returncode, "truncated" in done.stderr) == (status, bool(status))

@@ -5,6 +5,7 @@ from scipy.spatial.distance import pdist
 from support.blobs import blobs, grid_points
 from vertebra_mrf.detection.detector import DetectorSettings, Example, train_detector
 from vertebra_mrf.detection.peaks import ranked_peaks
+from vertebra_mrf.detection.regions import ball
 from vertebra_mrf.errors import InputError
 from vertebra_mrf.features.bank import DIFFERENTIAL_FEATURES
 from vertebra_mrf.files.archive import read_archive, write_archive
@@ -87,3 +88,20 @@ def test_a_peak_between_two_voxels_is_found_between_them():
     volume = Volume(np.zeros((3, 3, 4)), np.eye(4))
     points, _ = ranked_peaks(volume, np.array([17, 18]), np.array([0.9, 0.9]), cap=5, spacing_mm=1.5)
     np.testing.assert_allclose(points, [[1.5, 1, 1]], atol=1e-6)
+
+
+def test_voxels_of_several_volumes_get_the_posteriors_that_each_gets_alone(detector):
+    rng = np.random.default_rng(2)
+    volumes = [ball_among_rods(rng)[0].crop(np.zeros(3), margin_mm) for margin_mm in (30, 9, 14, 20)]
+    voxels = [rng.choice(v.voxels_kji.size, count) for v, count in zip(volumes, (300, 200, 0, 1), strict=True)]
+    for volume, own, posteriors in zip(volumes, voxels, detector.posteriors(volumes, voxels), strict=True):
+        np.testing.assert_allclose(posteriors, detector.posterior(volume, own), atol=1e-6)
+
+
+def test_balls_hold_the_voxels_within_their_radii():
+    rng = np.random.default_rng(3)
+    volume = ball_among_rods(rng)[0]
+    for count in (1, 2, 4):
+        centres, radii_mm = rng.uniform(-30, 30, (count, 3)), rng.uniform(3, 12, count)
+        distances_mm = np.linalg.norm(grid_points(volume)[..., None, :] - centres, axis=-1)
+        assert ball(volume, centres, radii_mm).tolist() == np.flatnonzero((distances_mm <= radii_mm).any(-1)).tolist()

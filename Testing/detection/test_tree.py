@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from vertebra_mrf.detection.boosting import BINS, StrongClassifier, boost
-from vertebra_mrf.detection.tree import LEAF, Node, grow_tree, tree_posterior
+from vertebra_mrf.detection.tree import LEAF, Node, grow_tree, pruned, tree_posterior
 
 
 def posterior_of(nodes, bins):
@@ -43,3 +43,11 @@ def test_the_posterior_follows_tus_recursion():
     assert only_left == pytest.approx(0.9 * 0.1 + 0.1 * 0.7)
     assert both == pytest.approx(0.55 * 0.1 + 0.45 * 0.8)
     assert only_right == pytest.approx(0.1 * 0.05 + 0.9 * 0.8)
+
+
+def test_a_pruned_branch_answers_with_its_prior():
+    sure = StrongClassifier(np.array([0]), np.where(np.arange(BINS) < 8, -30.0, 30.0)[None])
+    nodes = (Node(sure, (LEAF, LEAF), (0.001, 0.9)), Node(sure, (0, 0), (0.02, 0.5)))
+    bins = np.array([[0], [15]], np.uint8)
+    assert posterior_of(nodes, bins) == pytest.approx([0.001, 0.9])
+    assert posterior_of(pruned(nodes, 0.05), bins) == pytest.approx([0.02, 0.9])

@@ -364,3 +364,23 @@ def test_grouping_reads_three_headers_of_a_plain_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(pydicom, "dcmread", lambda *given, **options: calls.append(given) or read(*given, **options))
     assert names_of_groups(tmp_path) == ["0", "1", "2", "3"]
     assert len(calls) == 12
+
+
+@pytest.mark.parametrize("syntax", [uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian])
+def test_deflated_and_big_endian_files_hold_the_same_scan(tmp_path, syntax):
+    for path in write_dicom_series(tmp_path, ramp()):
+        old = pydicom.dcmread(path)
+        old.file_meta.TransferSyntaxUID = syntax
+        new = pydicom.FileDataset(path, {}, bytes(128), old.file_meta, False, syntax.is_little_endian)
+        for element in old:
+            new.add(element)
+        if not syntax.is_little_endian:
+            new.PixelData = np.frombuffer(old.PixelData, "<u2").byteswap().tobytes()
+        new.save_as(path)
+    assert_is_clean(tmp_path)
+
+
+def test_pixels_of_unknown_sign_are_refused(tmp_path):
+    rewrite(write_dicom_series(tmp_path, ramp()), lambda file: file.pop("PixelRepresentation"))
+    with pytest.raises(InputError, match="damaged"):
+        read_volume(tmp_path)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from vertebra_mrf.geometry.frames import rotations
 from vertebra_mrf.geometry.mesh import isosurface, joined
-from vertebra_mrf.geometry.sections import RAYS, area_and_centroid, extents, radii_mm, section
+from vertebra_mrf.geometry.sections import RAYS, area_and_centroid, extents, radii_mm, section, sections
 from vertebra_mrf.geometry.volume import Volume, from_matvec
 
 SEMI_AXES_MM = np.array([14.0, 9.0, 6.0])
@@ -33,3 +33,10 @@ def test_a_line_spans_all_pieces_and_a_ray_stops_at_the_first():
     assert np.isnan([low[1], high[1]]).all()
     assert radii_mm(segments, (20, 0.1))[[0, 12, 24]] == pytest.approx([6, np.inf, 6], abs=0.05)
     assert np.isinf(radii_mm(section(two, 30 * Z, X, Y))).all()
+
+
+def test_parallel_sections_have_their_analytic_areas_and_one_beyond_is_empty():
+    *cuts, beyond = sections(ELLIPSOID, -Z, X, Y, np.array([4.0, -2.5, 1.1, 9.0]))
+    areas = [area_and_centroid(radii_mm(cut))[0] for cut in cuts]
+    assert areas == pytest.approx(np.pi * 14 * 9 * (1 - (np.array([3.0, -3.5, 0.1]) / 6) ** 2), rel=0.02)
+    assert beyond.shape == (0, 2, 2)

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from vertebra_mrf import Localization, measure, read_landmarks
 from vertebra_mrf.anatomy.codes import DERIVED_CODES
+from vertebra_mrf.anatomy.doubts import Doubt
 from vertebra_mrf.anatomy.landmarks import as_point
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.api.fitting import fit_landmarks, fit_mask, fit_scan
@@ -147,3 +148,11 @@ def test_pedicles_and_canal_agree_with_the_voxels_of_a_published_mask(spine_ct):
     assert [p.width_mm for p in from_ct.pedicles] == pytest.approx([p.width_mm for p in result.pedicles], abs=2)
     centre = scan.points.points_lps["L3-CAN"]
     assert result.value("L3", "canal_width") == pytest.approx(run_mm(centre, np.array([1.0, 0, 0]), False), abs=2.5)
+
+
+def test_c1_follows_the_doubts_about_c2(spine_ct):
+    case = read_case(spine_ct, "ts-s0003")
+    axis = case.vertebrae[0]
+    scan = fit_scan(case.volume_path, Localization((axis.with_reasons([Doubt("unclear-vertebra")]),)))
+    assert [fit.vertebra.needs_review for fit in scan.fits] == [True, True]
+    assert [fit.vertebra.needs_review for fit in scan.updated(Localization((axis,))).fits] == [False, False]

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from vertebra_mrf.geometry.mesh import enclosed, isosurface
+from vertebra_mrf.geometry.mesh import enclosed, isosurface, nearest_vertices
 from vertebra_mrf.geometry.topology import Topology
 from vertebra_mrf.geometry.volume import Volume, from_matvec
 from vertebra_mrf.segmentation.correspondence import similarity
@@ -84,3 +86,34 @@ def test_modes_reproduce_the_covariance_and_stop_at_its_rank():
     modes = principal_modes(residuals, 10).astype(float)
     assert len(modes) == 3
     assert modes.T @ modes == pytest.approx(residuals.T @ residuals / 30, abs=0.02)
+
+
+def test_a_membrane_comes_to_rest_where_a_direct_solution_does():
+    rng, (vertices, triangles) = np.random.default_rng(0), ball(3)
+    count, normals = len(vertices), vertices / np.linalg.norm(vertices, axis=1, keepdims=True)
+    wanted, strain, weights = *rng.normal(size=(2, count, 3)), rng.random(count)
+    links = np.zeros((count, count))
+    links[triangles, np.roll(triangles, 1, axis=1)] = 1
+    springs = 0.4 * np.kron(np.diag(links.sum(axis=1)) - links, np.eye(3))
+    pulls = block_diag(
+        *(weight * (np.outer(n, n) + 0.3 * np.eye(3)) for weight, n in zip(weights, normals, strict=True))
+    )
+    exact = np.linalg.solve(pulls + springs, pulls @ wanted.ravel() - springs @ strain.ravel())
+    moved = Topology(triangles).displacement(wanted, normals, weights, 0.4, 0.3, strain)
+    assert np.linalg.norm(moved.ravel() - exact) < 0.1 * np.linalg.norm(exact)
+
+
+def test_a_hole_in_a_surface_spoils_only_the_rows_that_pass_through_it():
+    (vertices, triangles), (grid, points) = ball(9), grid_and_points(np.eye(3))
+    x, y, z = vertices[triangles].mean(axis=1).T
+    whole, holed = (enclosed(vertices, own, grid) for own in (triangles, triangles[(x < 0) | (np.hypot(y, z) > 2)]))
+    assert whole.sum() > holed.sum()
+    assert np.linalg.norm(points[whole != holed][:, 1:], axis=1).max() < 3
+
+
+def test_the_nearest_vertices_are_those_that_a_tree_finds():
+    rng = np.random.default_rng(0)
+    vertices, points = (rng.normal(900, 30, (count, 3)) for count in (3000, 500))
+    gaps_mm = np.linalg.norm(vertices[nearest_vertices(vertices, points)] - points, axis=1)
+    np.testing.assert_allclose(gaps_mm, KDTree(vertices).query(points)[0], atol=1e-3)
+    assert nearest_vertices(vertices, points[:0]).shape == (0,)

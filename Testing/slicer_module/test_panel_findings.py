@@ -8,8 +8,11 @@ import slicer
 
 from support.slicer_host.cases import mean_error_mm
 from vertebra_mrf import measure, segment
+from vertebra_mrf.progress import silent
 from VertebraMRFLocalizerLib.logic.lanes import SHARED
 from VertebraMRFLocalizerLib.scene.volumes import scanOf
+from VertebraMRFLocalizerLib.worker.analysis import fittedTo
+from VertebraMRFLocalizerLib.worker.memory import MEMORY
 
 FLIP = np.array([-1, -1, 1])
 
@@ -159,3 +162,12 @@ def test_the_straightened_views_name_each_body_and_follow_the_other_numbering(sc
     user.press("S")
     assert desktop.layout.GetViewArrangement() == desktop.layout.SlicerLayoutFourUpView
     assert scene.GetFirstNodeByName("StraightSagittal names") is None
+
+
+def test_what_the_worker_found_ahead_serves_the_landmarks_as_the_scene_gives_them_back(logic):
+    ct, ahead = logic.addDemoVolume(), []
+    logic.localize(ct, onFound=ahead.append)
+    MEMORY.hold(volume := scanOf(ct).stored)
+    first, second = (fittedTo(volume, found, None, silent) for found in (*ahead, logic.getLocalization(ct)))
+    MEMORY.hold(None)
+    assert first.measurements() is second.measurements()

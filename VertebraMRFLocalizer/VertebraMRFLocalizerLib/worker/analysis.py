@@ -58,7 +58,7 @@ class Analyse:
             landmarks, progress = _localized(volume, self.model, progress)
         if not self.mustSegment and not _canBeFitted(volume, landmarks):
             return self._analysis(landmarks, landmarks, measure_landmarks(landmarks, volume))
-        fitted = _fitted(volume, landmarks, self.model, progress)
+        fitted = fittedTo(volume, landmarks, self.model, progress)
         with ThreadPoolExecutor(1) as beside:
             segments = beside.submit(_segments, fitted) if self.segments else None
             analysis = self._analysis(landmarks, fitted.points, fitted.measurements())
@@ -89,7 +89,7 @@ class MakeSeeds:
         landmarks = self.landmarks
         if landmarks is None:
             landmarks, progress = _localized(volume, self.model, progress)
-        seeds = _fitted(volume, landmarks, self.model, progress).seeds()
+        seeds = fittedTo(volume, landmarks, self.model, progress).seeds()
         masks = [*(Mask(seed.label, seed.level) for seed in seeds.vertebrae), Mask(BACKGROUND_LABEL, "")]
         return landmarks, seeds.vertebrae, masksOf(seeds.labels, masks)
 
@@ -126,7 +126,7 @@ def _localized(volume: Volume, model: str | None, progress: Progress) -> tuple[L
     return localize(volume, modelAt(model), progress=part(progress, 0, 0.3)), part(progress, 0.3, 1)
 
 
-def _fitted(volume: Volume, landmarks: Localization, modelPath: str | None, progress: Progress) -> "FittedScan":
+def fittedTo(volume: Volume, landmarks: Localization, modelPath: str | None, progress: Progress) -> "FittedScan":
     from vertebra_mrf.api.fitting import fit_landmarks
 
     model, landmarks = modelAt(modelPath), _rounded(landmarks)

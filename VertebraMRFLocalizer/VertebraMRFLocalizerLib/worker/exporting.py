@@ -6,7 +6,7 @@ from pathlib import Path
 from vertebra_mrf.geometry.volume import Volume
 from vertebra_mrf.progress import Progress
 from vertebra_mrf.segmentation.results import Segmentation
-from VertebraMRFLocalizerLib.worker.analysis import Analyse
+from VertebraMRFLocalizerLib.worker.analysis import Analyse, fittedTo
 
 EXPORTED_FILES = (
     "landmarks.mrk.json",
@@ -35,7 +35,6 @@ class Export:
         from vertebra_mrf.files.tables import encode_csv
         from vertebra_mrf.measurements.results import COLUMNS
         from vertebra_mrf.segmentation.writing import encode_seeds
-        from vertebra_mrf.segmenting import make_seeds
 
         landmarks, points, table, report, picture, masks, seeds = (Path(self.folder, name) for name in EXPORTED_FILES)
         analysis = self.analyse.run(volume, progress)
@@ -48,7 +47,7 @@ class Export:
         if masks in outputs:  # Segment Editor may have changed it
             outputs[masks] = replace(outputs[masks], computed=False)
         if self.seeds:
-            outputs |= encode_seeds(seeds, make_seeds(volume, analysis.landmarks, self.analyse.model))
+            outputs |= encode_seeds(seeds, fittedTo(volume, analysis.landmarks, self.analyse.model, progress).seeds())
         write_outputs(outputs, "replace" if self.overwrite else "refuse")
         unwritten = ((masks, self.segmentation is None), (seeds, not self.seeds))
         return [path.name for path, isOld in unwritten if isOld and path.exists()]

@@ -19,15 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from vertebra_mrf.errors import InputError
     from vertebra_mrf.files.hounsfield import require_ct
-    from vertebra_mrf.files.markups import encode_landmarks
+    from vertebra_mrf.files.markups import check_landmarks_name, encode_landmarks
     from vertebra_mrf.files.ownership import check_outputs, write_outputs
     from vertebra_mrf.files.sources import read_inputs
     from vertebra_mrf.files.tables import encode_csv
 
     if arguments.output and not arguments.output.lower().endswith(".csv"):
         raise InputError(f"The table is written as CSV, so '{arguments.output}' must end in .csv.")
-    if arguments.points and not arguments.points.lower().endswith(".mrk.json"):
-        raise InputError(f"Points are written as Slicer markups, so '{arguments.points}' must end in .mrk.json.")
+    if arguments.points:
+        check_landmarks_name(arguments.points)
     inputs = list(filter(None, [arguments.source, arguments.image]))
     check_outputs(filter(None, [arguments.output, arguments.points]), inputs, overwrite=arguments.overwrite)
     with model_meanwhile(arguments.model, "api.measuring") as model:

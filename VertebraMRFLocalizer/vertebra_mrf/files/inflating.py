@@ -14,7 +14,7 @@ from pathlib import Path
 from queue import Queue
 from typing import BinaryIO, Protocol
 
-GZIP_BITS = 16 + zlib.MAX_WBITS
+_GZIP = 16 + zlib.MAX_WBITS
 _AHEAD_BYTES, _AHEAD_PIECES = 5 << 20, 24
 
 _started: dict[Path, "_ReadAhead"] = {}
@@ -53,7 +53,7 @@ class Inflater:
     """Reads on through a file's members, whose checksums zlib compares as it passes their ends."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._member, self._packed = file, zlib.decompressobj(GZIP_BITS), b""
+        self._file, self._member, self._packed = file, zlib.decompressobj(_GZIP), b""
 
     def read(self, size: int) -> bytes:
         """At most `size` bytes, and none only at the end. `EOFError` if that comes inside a member."""
@@ -65,7 +65,7 @@ class Inflater:
                 self._packed = packed
                 if not packed:
                     continue
-                self._member = zlib.decompressobj(GZIP_BITS)
+                self._member = zlib.decompressobj(_GZIP)
             had_input, data = bool(self._packed), self._member.decompress(self._packed, size)
             self._packed = self._member.unused_data if self._member.eof else self._member.unconsumed_tail
             if data:

@@ -14,7 +14,7 @@ from vertebra_mrf.files import totalsegmentator
 from vertebra_mrf.files.images import ImageSource, name_of, read_volume, reading, suffix_of
 from vertebra_mrf.files.label_ids import PARTS, VERSE, scheme_of
 from vertebra_mrf.files.seg_nrrd import SegmentationFile, read_segmentation_file
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.geometry.volume import Volume, filled_box
 
 _MOST_IDS = 1 << 16
 _MOST_NAMED = 5
@@ -111,10 +111,9 @@ def translated(volume: Volume, ids: Mapping[int, int]) -> Volume:
     """As uint8, with the new id for each old one. All others become 0."""
     table = np.zeros(_MOST_IDS, np.uint8)
     table[list(ids)] = list(ids.values())
-    voxels = np.zeros(volume.voxels_kji.shape, np.uint8)
-    for old, new in zip(volume.voxels_kji, voxels, strict=True):  # all at once, the indices take 8 bytes a voxel
-        if old.any():
-            table.take(old, out=new, mode="clip")
+    voxels, box = np.zeros(volume.voxels_kji.shape, np.uint8), filled_box(volume.voxels_kji)
+    for old, new in zip(volume.voxels_kji[box], voxels[box], strict=True):  # at once, indices take 8 bytes a voxel
+        new[...] = table.take(old, mode="clip")
     return replace(volume, voxels_kji=voxels)
 
 
@@ -147,8 +146,9 @@ def _from_segments(file: SegmentationFile, source: str) -> Volume:
     labels = None
     for n, layer in enumerate(layers):
         own = translated(layer, {s.value: ids[s] for s in ids if s.layer == n and 0 < s.value < _MOST_IDS})
+        if labels:
+            np.copyto(labels.voxels_kji, own.voxels_kji, where=labels.voxels_kji == 0)
         labels = labels or own
-        np.copyto(labels.voxels_kji, own.voxels_kji, where=labels.voxels_kji == 0)
     assert labels is not None
     others = [f"'{s.name}'" for s in file.segments if not part_id_of(s.name, s.terminology)]
     listed = ", ".join(others[:_MOST_NAMED]) + (" and more" if others[_MOST_NAMED:] else "")

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from vertebra_mrf.errors import InputError
-from vertebra_mrf.files.inflating import GZIP_BITS, inflated, is_zipped
+from vertebra_mrf.files.deflating import gzip_of
+from vertebra_mrf.files.inflating import inflated, is_zipped
 from vertebra_mrf.files.limits import (
     MAX_DEFLATE_RATIO,
     check_geometry,
@@ -99,12 +100,11 @@ def encode_nifti(volume: Volume, *, zipped: bool, comment: str = "") -> bytes:
         image.header.set_xyzt_units("mm")
     if comment:
         image.header.extensions.append(_nibabel().nifti1.Nifti1Extension("comment", comment.encode()))
-    if not zipped:
-        return image.to_bytes()
-    # Higher levels take four times as long and save 2% of a CT. A label map is all runs.
-    strategy = zlib.Z_RLE if volume.voxels_kji.dtype.kind == "u" else zlib.Z_DEFAULT_STRATEGY
-    packer = zlib.compressobj(1, wbits=GZIP_BITS, strategy=strategy)
-    return packer.compress(image.to_bytes()) + packer.flush()
+    image.header.set_slope_inter(1, 0)
+    image.header.write_to(header := io.BytesIO())
+    start = header.getvalue().ljust(image.header.get_data_offset(), b"\0")
+    values = volume.voxels_kji.astype(image.get_data_dtype(), copy=False)
+    return gzip_of(start, values) if zipped else start + values.tobytes()
 
 
 def _sibling(path: Path, stem: str, suffixes: tuple[str, str]) -> Path:

@@ -8,11 +8,12 @@ from scipy import ndimage
 from vertebra_mrf.anatomy.levels import VERSE_IDS
 from vertebra_mrf.anatomy.parts import part_id
 from vertebra_mrf.geometry.mesh import Surface, enclosed
-from vertebra_mrf.geometry.volume import Volume
+from vertebra_mrf.geometry.volume import Volume, filled_box
 from vertebra_mrf.measurements.canal import Canal
 from vertebra_mrf.segmentation.bones import Bone, neighbours_of
 from vertebra_mrf.segmentation.ends import SACRUM
 from vertebra_mrf.segmentation.labelling import empty_labels, fill_free
+from vertebra_mrf.threads import thread_map
 
 _INTO_BONE_MM = 1.0  # so that no voxel is left between a disc and its endplates
 _CRUMB_MM3 = 60.0
@@ -21,12 +22,15 @@ _CRUMB_MM3 = 60.0
 def part_labels(labels: Volume, bones: Sequence[Bone], canals: Mapping[str, Canal]) -> Volume:
     """Bodies and arches together are exactly `labels`. Discs and canal take only voxels that those leave free."""
     parts = empty_labels(labels, np.uint16)
-    for bone in bones:
+
+    def divide(bone: Bone) -> None:  # no two bones write to one voxel
         own = labels.crop(bone.vertices_lps, 1).voxels_kji == VERSE_IDS[bone.level]
         box = parts.crop(bone.vertices_lps, 1)
         box.voxels_kji[own] = part_id(bone.level, "body" if bone.level == SACRUM else "arch")
         if bone.level != SACRUM and bone.marks.body.any():
             box.voxels_kji[_body(bone, box, own)] = part_id(bone.level, "body")
+
+    thread_map(divide, bones)
     pairs = neighbours_of(bones)
     for upper, lower in pairs:
         if "I" in upper.marks.plates and "S" in lower.marks.plates:
@@ -43,13 +47,18 @@ def _body(bone: Bone, grid: Volume, segment: np.ndarray) -> np.ndarray:
     """One piece of a segment. Its surface is moved out a little, to take in the voxels that cleaning added."""
     vertices, triangles = bone.solid.body
     inside = segment & enclosed(vertices + _INTO_BONE_MM * bone.normals * bone.marks.body[:, None], triangles, grid)
-    pieces = ndimage.label(inside)[0]
-    body = inside & (pieces == np.bincount(pieces[inside], minlength=1).argmax())
-    rest = segment & ~body
-    pieces = ndimage.label(rest)[0]
-    is_crumb = np.bincount(pieces[rest], minlength=1) * abs(np.linalg.det(grid.ijk_to_lps)) < _CRUMB_MM3
-    body[rest] = is_crumb[pieces[rest]] & body.any()
+    body, pieces = np.zeros_like(inside), _pieces(inside)
+    body[inside] = pieces == np.bincount(pieces, minlength=1).argmax()
+    pieces = _pieces(rest := segment & ~body)
+    is_crumb = np.bincount(pieces, minlength=1) * abs(np.linalg.det(grid.ijk_to_lps)) < _CRUMB_MM3
+    body[rest] = is_crumb[pieces] & body.any()
     return body
+
+
+def _pieces(chosen: np.ndarray) -> np.ndarray:
+    """The number of the piece that each chosen voxel belongs to."""
+    filled = chosen[filled_box(chosen)]
+    return ndimage.label(filled)[0][filled]
 
 
 def _disc(upper: Bone, lower: Bone) -> Surface:

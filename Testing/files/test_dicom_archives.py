@@ -367,20 +367,24 @@ def test_grouping_reads_three_headers_of_a_plain_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("syntax", [uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian])
-def test_deflated_and_big_endian_files_hold_the_same_scan(tmp_path, syntax):
+@pytest.mark.parametrize(("bits", "stored"), [(16, 16), (32, 24)])
+def test_deflated_and_big_endian_files_hold_the_same_scan(tmp_path, syntax, bits, stored):
     for path in write_dicom_series(tmp_path, ramp()):
         old = pydicom.dcmread(path)
+        values = old.pixel_array.astype(f"{'<' if syntax.is_little_endian else '>'}i{bits // 8}")
         old.file_meta.TransferSyntaxUID = syntax
         new = pydicom.FileDataset(path, {}, bytes(128), old.file_meta, False, syntax.is_little_endian)
         for element in old:
             new.add(element)
-        if not syntax.is_little_endian:
-            new.PixelData = np.frombuffer(old.PixelData, "<u2").byteswap().tobytes()
+        new.update({"PixelData": values.tobytes(), "BitsAllocated": bits, "BitsStored": stored, "HighBit": stored - 1})
         new.save_as(path)
     assert_is_clean(tmp_path)
 
 
-def test_pixels_of_unknown_sign_are_refused(tmp_path):
-    rewrite(write_dicom_series(tmp_path, ramp()), lambda file: file.pop("PixelRepresentation"))
+@pytest.mark.parametrize(
+    "layout", [{"PixelRepresentation": None}, {"PixelRepresentation": 2}, {"BitsStored": 17}, {"SamplesPerPixel": 3}]
+)
+def test_pixels_whose_layout_is_in_doubt_are_refused(tmp_path, layout):
+    write_dicom_series(tmp_path, ramp(), **layout)
     with pytest.raises(InputError, match="damaged"):
         read_volume(tmp_path)

@@ -71,7 +71,7 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 def even_slices(count: int, most: int) -> list[slice]:
     """Batches of at most so many items, for `thread_map`. They are alike on every machine, and so is the rounding."""
-    batches = 1 if count <= most // 2 else 2 * -(-count // (2 * most))
+    batches = 1 if count <= most // 2 else min(2 * -(-count // (2 * most)), count)
     return [slice(n * count // batches, (n + 1) * count // batches) for n in range(batches)]
 
 

@@ -9,7 +9,7 @@ from vertebra_mrf.errors import InputError
 from vertebra_mrf.files.atomic import PathLike, check_writable
 from vertebra_mrf.progress import silent
 from VertebraMRFLocalizerLib.logic.base import LogicBase
-from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, Steps, blocking, fullPath
+from VertebraMRFLocalizerLib.logic.jobs import Job, OverwriteError, blocking, fullPath
 from VertebraMRFLocalizerLib.scene import results
 from VertebraMRFLocalizerLib.scene.language import _
 from VertebraMRFLocalizerLib.scene.nodes import Node
@@ -72,7 +72,7 @@ class Building(LogicBase):
     def openCaseJob(self, folder: PathLike, name: str) -> Job[Node]:
         """Load a case's scan, which is returned, and its landmarks for editing."""
 
-        def finish(case: Any) -> Steps:
+        def finish(case: Any) -> Node:
             volumeNode = addVolume(case[0], name)
             _remember(volumeNode, folder, name)
             results.writeLocalization(volumeNode, case[1])

@@ -34,9 +34,12 @@ _DEFLATED = "1.2.840.10008.1.2.1.99"
 
 @dataclass(frozen=True)
 class PlainPixels:
-    """Where a file's grey values lie as a bare (frames, rows, columns) array. An `is_negative` one shows 0 as white."""
+    """A file's grey values as a bare (frames, rows, columns) array. In a deflated file they have no `offset`.
 
-    offset: int
+    An `is_negative` one shows 0 as white.
+    """
+
+    offset: int | None
     shape: tuple[int, int, int]
     dtype: str
     unused_bits: int
@@ -167,7 +170,7 @@ def _frames_of(file: File, dataset: Fields, is_deflated: bool, patient: str, stu
     count = int(dataset.get("NumberOfFrames") or 1) or 1
     shape = count, int(dataset.get("Rows")), int(dataset.get("Columns"))
     is_complete = _is_complete(file, dataset, shape, is_deflated)
-    plain = _plain_pixels(dataset, shape) if is_complete and not is_deflated else None
+    plain = _plain_pixels(dataset, shape, is_deflated) if is_complete else None
     agent = str(dataset.get("ContrastBolusAgent") or "").strip().casefold()
     names_contrast = agent not in _NO_AGENT or bool(dataset.get("ContrastBolusAgentSequence"))
     if count != len(own_groups):
@@ -240,12 +243,13 @@ def _is_complete(file: File, dataset: Fields, shape: tuple[int, int, int], is_de
     return needed <= pixels.length and (is_deflated or pixels.value_tell + needed <= size)
 
 
-def _plain_pixels(dataset: Fields, shape: tuple[int, int, int]) -> PlainPixels | None:
-    """None if they need decoding. Plain pixels are plain, whatever syntax the file names."""
+def _plain_pixels(dataset: Fields, shape: tuple[int, int, int], is_deflated: bool) -> PlainPixels | None:
+    """None if they are compressed or in colour, or if their layout is in doubt."""
     pixels, kind = dataset.element("PixelData"), dataset.get("PhotometricInterpretation") or "MONO"
     bits, stored, signed = map(dataset.get, ("BitsAllocated", "BitsStored", "PixelRepresentation"))
     is_grey = str(kind).startswith("MONO") and dataset.get("SamplesPerPixel") == 1
-    is_bare = pixels.length != _UNDEFINED_LENGTH and pixels.is_little_endian
-    if not (is_grey and is_bare and bits in (8, 16, 32) and stored in range(1, bits + 1) and signed in (0, 1)):
+    is_known = bits in (8, 16, 32, 64) and stored in range(1, bits + 1) and signed in (0, 1)
+    if pixels.length == _UNDEFINED_LENGTH or not (is_grey and is_known):
         return None
-    return PlainPixels(pixels.value_tell, shape, f"<{'ui'[signed]}{bits // 8}", bits - stored, kind != "MONOCHROME2")
+    dtype = f"{'<' if pixels.is_little_endian else '>'}{'ui'[signed]}{bits // 8}"
+    return PlainPixels(None if is_deflated else pixels.value_tell, shape, dtype, bits - stored, kind != "MONOCHROME2")

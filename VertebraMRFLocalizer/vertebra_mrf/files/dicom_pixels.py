@@ -22,7 +22,7 @@ _LAYOUT = (
     *("SamplesPerPixel", "PhotometricInterpretation", "PlanarConfiguration", "NumberOfFrames", "Rows", "Columns"),
     *("BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation"),
 )
-_NEVER_GUESSED = ("SamplesPerPixel", "BitsAllocated", "BitsStored", "PixelRepresentation")
+_SWAPPED_IN_PAIRS = (">u1", ">i1")  # big-endian bytes may be stored as words
 _PALETTE, _PIXEL_DATA = slice(0x00281100, 0x00281300), 0x7FE00010
 _COMPARED_TOGETHER = 32
 
@@ -74,17 +74,19 @@ def are_copies(pairs: Sequence[tuple[Frame, Frame]]) -> bool:
 def _stored_values(frame: Frame) -> np.ndarray:
     """Every frame of a frame's file. Only a radiograph is inverted for MONOCHROME1: a slice's values are units."""
     has_units = not frame.is_colour and (frame.is_slice or frame.modality == "CT")
-    if (plain := frame.plain) and (has_units or not plain.is_negative):
-        values = np.ndarray(plain.shape, plain.dtype, frame.file.read_bytes(), plain.offset)
+    plain = frame.plain
+    if plain and (has_units or not plain.is_negative) and plain.dtype not in _SWAPPED_IN_PAIRS:
+        data = read_dataset(frame.file).PixelData if plain.offset is None else frame.file.read_bytes()
+        values = np.ndarray(plain.shape, plain.dtype, data, plain.offset or 0)
         return values << plain.unused_bits >> plain.unused_bits if plain.unused_bits else values  # of an overlay
     dataset = read_dataset(frame.file)
     if has_units:
         dataset.PhotometricInterpretation = "MONOCHROME2"
     if not dataset[_PIXEL_DATA].is_undefined_length:
-        if any(dataset.get(keyword) is None for keyword in _NEVER_GUESSED):
+        if not (plain or frame.is_colour):  # GDCM would guess
             raise truncated(f"'{frame.file}'")
         if dataset.file_meta.get("TransferSyntaxUID") != _BIG_ENDIAN:
-            dataset.file_meta.TransferSyntaxUID = _EXPLICIT
+            dataset.file_meta.TransferSyntaxUID = _EXPLICIT  # plain pixels are plain, whatever the file says
     return _decoded_by_gdcm(dataset, frame.file)
 
 

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from queue import Queue
+from queue import Empty, Queue
 from typing import BinaryIO, Protocol
 
 _GZIP = 16 + zlib.MAX_WBITS
@@ -31,7 +31,7 @@ def is_zipped(file: io.BufferedReader) -> bool:
 @contextmanager
 def inflated(path: Path) -> Iterator[Stream]:
     """A file's bytes, inflated if its content says so, whatever its name."""
-    with closing(_started.pop(path)) if path in _started else _opened(path) as stream:
+    with closing(_started.pop(path)) if path in _started else _from_start(path) as stream:
         yield stream
 
 
@@ -75,7 +75,7 @@ class Inflater:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Stream]:
+def _from_start(path: Path) -> Iterator[Stream]:
     with path.open("rb") as file:
         yield Inflater(file) if is_zipped(file) else file
 
@@ -86,7 +86,8 @@ class _ReadAhead:
     def __init__(self, path: Path) -> None:
         self._pieces: Queue[bytes | memoryview | Exception] = Queue(_AHEAD_PIECES)
         self._rest, self._ended, self._closed = memoryview(b""), False, False
-        threading.Thread(target=self._fill, args=(path,), daemon=True).start()
+        self._thread = threading.Thread(target=self._fill, args=(path,), daemon=True)
+        self._thread.start()
 
     def read(self, size: int) -> memoryview:
         if not (self._rest or self._ended):
@@ -100,14 +101,13 @@ class _ReadAhead:
 
     def close(self) -> None:
         self._closed = True
-        while not self._ended:
-            self._rest = memoryview(b"")
-            with suppress(Exception):  # nobody wants those bytes
-                self.read(0)
+        while self._thread.is_alive():  # it may be waiting for room
+            with suppress(Empty):
+                self._pieces.get(timeout=0.001)
 
     def _fill(self, path: Path) -> None:
         try:
-            with _opened(path) as stream:
+            with _from_start(path) as stream:
                 while not self._closed and (piece := stream.read(_AHEAD_BYTES)):
                     self._pieces.put(piece)
             self._pieces.put(b"")

@@ -86,7 +86,7 @@ class Volume:
         """The number of voxels along i, j and k."""
         return np.array(self.voxels_kji.shape[::-1])
 
-    @cached_property
+    @property
     def spacing_mm(self) -> np.ndarray:
         """The voxel size along i, j and k."""
         return np.linalg.norm(self.ijk_to_lps[:3, :3], axis=0)
@@ -146,7 +146,7 @@ def places_kji(chosen: np.ndarray) -> np.ndarray:
 
 
 def filled_box(voxels_kji: np.ndarray) -> tuple[slice, ...]:
-    """The smallest box round the voxels that are above 0, or else the first voxel."""
+    """The smallest box round the voxels of a mask or label map that are not 0, or else the first voxel."""
     from_above = voxels_kji.max(axis=0)
     used = map(np.flatnonzero, (voxels_kji.max(axis=(1, 2)), from_above.max(axis=1), from_above.max(axis=0)))
     return tuple(slice(int(own[0]), int(own[-1]) + 1) if len(own) else slice(0, 1) for own in used)

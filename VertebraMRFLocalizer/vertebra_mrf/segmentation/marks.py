@@ -30,8 +30,8 @@ class Marks:
     """Sets of vertices as booleans, and places as weights over the vertices that sum to one.
 
     `axes` is the level's own frame within the model's. `plates` is by "S" and "I", and `facets` by "L" and "R".
-    Each vertex of the arch belongs to one of two `roots`, where it joins the body. `places` has derived points by
-    code, and the front of the `"lamina"`. A level lacks the keys of parts that it does not have.
+    Each vertex of the arch belongs to one of two `roots`, where it joins the body. `places` has the endplates' points
+    by code, and the front of the `"lamina"`. A level lacks the keys of parts that it does not have.
     """
 
     axes: np.ndarray

@@ -33,3 +33,12 @@ def test_a_transitional_lumbar_field_is_named_right_or_marked(spine_ct):
     true, found = both(spine_ct, "lumbar-field")
     right = np.linalg.norm(true["L3-PS"] - found.points_lps["L3-PS"]) < 4
     assert right or all(vertebra.level_doubts for vertebra in found.vertebrae)
+
+
+def test_a_lumbar_spine_that_looks_clear_on_its_head_is_turned_the_right_way_up(spine_ct):
+    case, turn = read_case(spine_ct, "hcc-009"), np.array([-1, 1, -1])
+    ct = case.read_volume()
+    found = vertebra_mrf.localize(vertebra_mrf.Volume(ct.voxels_kji, np.diag([*turn, 1]) @ ct.ijk_to_lps))
+    true = vertebra_mrf.Localization(case.vertebrae).points_lps
+    assert np.linalg.norm(found.points_lps["L2-PS"] * turn - true["L2-PS"]) < 4
+    assert "head and feet exchanged" in " ".join(found.notes)

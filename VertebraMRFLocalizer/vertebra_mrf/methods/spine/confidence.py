@@ -25,10 +25,10 @@ class Calibration:
     The defaults come from `Testing/benchmarks/calibration.py`, which fits them to cross-validated errors.
     """
 
-    point_weights: tuple[float, ...] = (-0.167, 0.998, 0.337, 0.264, 0.312, 0.151, 0.03, -0.075, 0.052, 0.439, 0.331)
-    point_spread: float = 0.32
-    vertebra_weights: tuple[float, ...] = (-0.102, 1.197)
-    vertebra_spread: float = 0.26
+    point_weights: tuple[float, ...] = (-0.209, 0.801, 0.478, 0.302, 0.201, 0.099, -0.078, 0.01, 0.324, 0.658, 0.576)
+    point_spread: float = 0.31
+    vertebra_weights: tuple[float, ...] = (-0.062, 1.08)
+    vertebra_spread: float = 0.24
 
     def point_errors_mm(self, indicators: np.ndarray) -> np.ndarray:
         """Median errors to expect, from (..., indicators)."""

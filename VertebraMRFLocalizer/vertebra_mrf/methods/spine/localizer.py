@@ -31,9 +31,10 @@ from vertebra_mrf.progress import Progress, Stopwatch, silent
 _SOME_SPINE = 5.0  # chain scores: one clear vertebra whose neighbours lie outside the scan
 _SURELY_SPINE = 14.0  # three clear vertebrae in a row, after which no other turn is tried
 _CLEAR_LOG_ODDS = 8.0
+_RIGHT_WAY_UP_LOG_ODDS = 12.0  # lumbar vertebrae that stand on their heads reach 11
 # The quarter turns, then head and feet exchanged, and what each must outscore the header by.
 _WAYS = np.concatenate([TURNS, TURNS[:2] * (-1, 1, -1)])
-_WAY_COSTS = (0, 3, 3, 3, 10, 10)
+_WAY_COSTS, _EXCHANGED = (0, 3, 3, 3, 10, 10), (4, 5)
 _CENTRE_SLACK_MM = 2.0
 _NEAR_REACH_MM = (85, 85, 110)  # a few neighbours help to name the vertebra
 _GUESS_REACH_MM = 70.0
@@ -135,11 +136,12 @@ class SpineLocalizer:
             chain = chains[way] = self._chain_of(
                 pyramid.base, self.finder.find(pyramid.base, coarse, _WAYS[way]), _WAYS[way]
             )
-            if chain.score > _SURELY_SPINE and np.median(chain.guesses.log_odds) > _CLEAR_LOG_ODDS:
+            if chain.score > _SURELY_SPINE and _clarity(chain) > _CLEAR_LOG_ODDS:
                 # Part of a spine shows even a quarter turn off, and tells which way will show all of it.
                 fitting = int(np.argmax((_WAYS * chain.guesses.poses.axes.mean(axis=0)).sum(axis=(1, 2))))
-                untried = [] if fitting in chains else [fitting]
-        return chains[max(chains, key=lambda way: chains[way].score - _WAY_COSTS[way])]
+                rivals = _EXCHANGED if _clarity(chain) < _RIGHT_WAY_UP_LOG_ODDS else ()
+                untried = [other for other in dict.fromkeys((fitting, *rivals)) if other not in chains]
+        return chains[max(chains, key=lambda way: chains[way].score + _clarity(chains[way]) / 2 - _WAY_COSTS[way])]
 
     def place(self, fine: Volume, guesses: Guesses, levels: list[str], pins_lps: Mapping[str, np.ndarray]) -> Placement:
         codes = self.placer.codes
@@ -237,6 +239,11 @@ def _require_landmarks_at(level: str) -> None:
         raise InputError("This model places only the points of vertebrae; label them with a level, as in L3-PS.")
     if not codes_at(level):
         raise InputError(f"{level} has no body and so no landmarks; choose a level from C2 down.")
+
+
+def _clarity(chain: Chain) -> float:
+    """The median log odds of its vertebrae, which tells the right way up better than the score does."""
+    return float(np.median(chain.guesses.log_odds)) if len(chain.guesses) else 0.0
 
 
 def _is_spine(chain: Chain) -> bool:

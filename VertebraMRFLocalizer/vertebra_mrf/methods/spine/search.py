@@ -17,6 +17,7 @@ TURNS = rotations(np.outer(np.radians([0, 180, 90, -90]), [0, 0, 1])).round()
 
 _SEEDS_PER_MM = 0.45
 _SAME_PLACE = 6.0  # canonical mm
+_SHARING_LOG_ODDS = 4.0  # a guess that is so much less likely than the best at its place counts 1 / e
 _GROWTH_ROUNDS = 8
 _FEWEST_SEEDS, _SEED_SPACING_MM, _SEED_POSTERIOR = 15, 7.0, 0.01
 _LEAST_PRIOR = 0.05  # the weakest seed of a scan has a posterior of about 0.2
@@ -76,7 +77,7 @@ class Finder:
 
 
 def distinct(guesses: Guesses) -> Guesses:
-    """The best guess at each place."""
+    """One guess for each place: the mean of those there, which hardly depends on the seeds that they came from."""
     guesses = guesses[np.argsort(-guesses.log_odds, kind="stable")]
     poses = guesses.poses
     same = _gaps_mm(poses.centre_lps, poses.centre_lps) < _SAME_PLACE * poses.scale[:, None]
@@ -84,7 +85,10 @@ def distinct(guesses: Guesses) -> Guesses:
     for n in range(len(guesses)):
         if not same[kept, n].any():
             kept.append(n)
-    return guesses[kept]
+    weights = same[kept] * np.exp(np.minimum(guesses.log_odds - guesses.log_odds[kept, None], 0) / _SHARING_LOG_ODDS)
+    weights /= weights.sum(axis=1, keepdims=True)
+    points_lps, neighbours_lps = (np.tensordot(weights, own, 1) for own in (guesses.points_lps, guesses.neighbours_lps))
+    return Guesses(guesses.log_odds[kept], points_lps, neighbours_lps)
 
 
 def _gaps_mm(first_lps: np.ndarray, second_lps: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def in_process(*command):
     environment = {name: value for name, value in os.environ.items() if not name.endswith(dropped)}
     environment["PYTHONPYCACHEPREFIX"] = BYTECODE.name
     timer = [sys.executable, "-c", TIMER, sys.executable, *map(str, command)]
-    done = subprocess.run(timer, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(timer, env=environment, capture_output=True, encoding="utf-8", check=False)
     assert not done.returncode, done.stderr
     return np.array(done.stdout.split(), float)
 

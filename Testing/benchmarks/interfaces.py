@@ -4,6 +4,8 @@ import inspect
 import os
 import shutil
 import tempfile
+import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -129,10 +131,11 @@ class TimedLogic:
 
     def __getattr__(self, name):
         def call(*arguments, **options):
-            results = []
-            seconds = seconds_of(lambda: results.append(getattr(self.logic, name)(*arguments, **options)))
-            self.seconds.setdefault(name, seconds)
-            return results[0]
+            start = time.perf_counter()
+            try:
+                return getattr(self.logic, name)(*arguments, **options)
+            finally:
+                self.seconds.setdefault(name, time.perf_counter() - start)
 
         return call
 
@@ -187,7 +190,9 @@ def _analyse(logic, ct, inputs):
     for name in ("NamedVertebrae", "OutdatedLevels", "Parts", "SeedSegments", "Segmentation"):
         getattr(logic, f"get{name}")(ct)
     logic.getDerivedPoints(node), logic.getStages(node), logic.renameVertebra(node, "T13"), logic.getOtherNumbering(ct)
-    logic.takeOtherNumbering(ct), logic.deleteVertebra(node, overwrite=True)
+    with suppress(vertebra_mrf.InputError):  # where the count is in no doubt
+        logic.takeOtherNumbering(ct)
+    logic.deleteVertebra(node, overwrite=True)
     logic.measureSegmentation(ct, masks, overwrite=True)
 
 

@@ -70,6 +70,7 @@ def writeSegments(node: Node, volumeNode: Node, masks: Masks) -> None:
     image = _imageOf(masks.labels.voxels_kji, masks.corner_ijk, ijkToNode)
     fits = [vars(v) | {"review_reasons": list(map(Doubt.stored, v.review_reasons))} for v in masks.vertebrae]
     with slicer.util.NodeModify(node):
+        segmentation.RemoveRepresentation(_LABELMAP)  # or each segment is first wiped from the shared voxels
         segmentation.RemoveAllSegments()
         for mask in masks.masks:
             segment = _segmentOf(mask)

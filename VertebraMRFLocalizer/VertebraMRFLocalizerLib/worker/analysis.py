@@ -143,7 +143,6 @@ def _segments(fitted: "FittedScan") -> Masks:
 
 def _parts(labels: Volume) -> Masks:
     masks = masksOf(labels, [])
-    found = (
-        (int(label), part_of(int(label))) for label in np.flatnonzero(np.bincount(masks.labels.voxels_kji.ravel()))
-    )
+    voxels = masks.labels.voxels_kji
+    found = ((label, part_of(label)) for label in np.flatnonzero(np.bincount(voxels[voxels > 0])).tolist())
     return replace(masks, masks=tuple(Mask(label, *names) for label, names in found if names))

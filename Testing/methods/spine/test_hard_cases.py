@@ -42,3 +42,9 @@ def test_a_lumbar_spine_that_looks_clear_on_its_head_is_turned_the_right_way_up(
     true = vertebra_mrf.Localization(case.vertebrae).points_lps
     assert np.linalg.norm(found.points_lps["L2-PS"] * turn - true["L2-PS"]) < 4
     assert "head and feet exchanged" in " ".join(found.notes)
+
+
+@pytest.mark.parametrize(("size", "hu"), [(50, 60), (70, 100)])
+def test_the_edge_of_a_block_without_bone_is_no_spine(size, hu):
+    block = np.pad(np.random.default_rng(size).normal(hu, 15, (size,) * 3), 5, constant_values=-1000)
+    assert not vertebra_mrf.localize(vertebra_mrf.Volume(block.astype(np.int16), np.diag([2, 2, 2, 1.0]))).vertebrae

@@ -35,6 +35,7 @@ _RIGHT_WAY_UP_LOG_ODDS = 12.0  # lumbar vertebrae that stand on their heads reac
 # The quarter turns, then head and feet exchanged, and what each must outscore the header by.
 _WAYS = np.concatenate([TURNS, TURNS[:2] * (-1, 1, -1)])
 _WAY_COSTS, _EXCHANGED = (0, 3, 3, 3, 10, 10), (4, 5)
+_MOST_OFF_BONE = 0.9  # of a chain's points
 _CENTRE_SLACK_MM = 2.0
 _NEAR_REACH_MM = (85, 85, 110)  # a few neighbours help to name the vertebra
 _GUESS_REACH_MM = 70.0
@@ -80,7 +81,7 @@ class SpineLocalizer:
             pyramid = levelled_pyramid(volume)
         with watch.stage("Finding and naming vertebrae", 0.2):
             chain = self.find_chain(pyramid)
-        if not _is_spine(chain):
+        if not _is_spine(chain, pyramid.base):
             return Localization((), (why_nothing(pyramid.base, chain),), seconds=watch.seconds)
 
         numbering, attachments = self.number(pyramid.base, chain)
@@ -185,7 +186,7 @@ class SpineLocalizer:
                 if known_lps
                 else row_at_click(chain.guesses, spot_lps)
             )
-            if row is None or not _is_spine(chain):
+            if row is None or not _is_spine(chain, pyramid.base):
                 # The user sees a vertebra that the chain passed over, so look there alone.
                 guess = (
                     guess_from_pins(self.finder, pyramid.base, self.placer.codes, known_lps)
@@ -246,10 +247,13 @@ def _clarity(chain: Chain) -> float:
     return float(np.median(chain.guesses.log_odds)) if len(chain.guesses) else 0.0
 
 
-def _is_spine(chain: Chain) -> bool:
+def _is_spine(chain: Chain, medium: Volume) -> bool:
     """A few ribs in a row can pass for a short, weak chain, but hardly ever for one clear vertebra."""
     clear = chain.score > _SOME_SPINE and chain.guesses.log_odds.max() > _CLEAR_LOG_ODDS
-    return bool(clear or chain.score > _SURELY_SPINE)
+    if not (clear or chain.score > _SURELY_SPINE):
+        return False
+    # The regressors judge shapes, and can see a weak chain along the edge of a block of water.
+    return bool(far_from_bone(medium, chain.guesses.points_lps).mean() < _MOST_OFF_BONE)
 
 
 def _centred(guesses: Guesses, volume: Volume) -> np.ndarray:
